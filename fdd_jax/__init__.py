@@ -1,0 +1,1 @@
+"""Domain adaptation in JAX."""

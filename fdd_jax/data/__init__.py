@@ -1,0 +1,1 @@
+"""Readers, benchmark sets, sampling and augmentation."""

@@ -1,0 +1,47 @@
+"""One domain as it was read, before any encoding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+Kind = Literal["image_files", "pixels", "table", "matrix"]
+LabelType = Literal["str", "int", "float", "bool"]
+UNLABELLED = ""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read the user's files. Each field is a config key of the same name."""
+
+    label: str | None = None
+    id_column: str | None = None
+    ignore_columns: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    root: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A domain's items, in input order.
+
+    Attributes:
+        name: The path or name that the user gave, for messages.
+        kind: What `content` is. `image_files`: a list of paths. `pixels`: a uint8 array of shape
+            (items, height, width, channels). `table`: a `data.tables.Table`. `matrix`: a NumPy array or a
+            SciPy CSR array of shape (items, features).
+        items: What `predictions.csv` calls each item: a relative path, an ID, or a row number from 0.
+        labels: Each item's class as text, or `UNLABELLED`.
+        label_type: The type in which the labels were stored, so that Python callers get it back.
+    """
+
+    name: str
+    kind: Kind
+    content: Any
+    items: Sequence[str] | range
+    labels: np.ndarray
+    label_type: LabelType = "str"
+
+    def __len__(self) -> int:
+        return len(self.items)
