@@ -1,0 +1,181 @@
+"""From image files or pixel arrays to square uint8 images, as a viewer shows them."""
+
+import functools
+import hashlib
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from fdd_jax.data.dataset import Dataset
+from fdd_jax.errors import UserError, first_few
+
+# Part of every cache key. Raise it when a change to this file changes any pixel.
+DECODING_VERSION = 1
+MAX_PIXELS = 80_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
+BILINEAR = Image.Resampling.BILINEAR
+MODES = {1: "L", 3: "RGB"}
+
+T = TypeVar("T")
+
+
+def read_image(path: str | Path, size: int, channels: int = 3) -> np.ndarray:
+    """The whole picture, upright and in sRGB, as uint8 of shape (size, size, channels)."""
+    with _open(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        resized = _opaque(image).resize((size, size), BILINEAR)
+        profile = image.info.get("icc_profile")
+    if profile and (transform := _to_srgb(profile, resized.mode)):
+        resized = transform.apply(resized)
+    return np.asarray(resized.convert(MODES[channels])).reshape(size, size, channels)
+
+
+def resize_pixels(pixels: np.ndarray, size: int, channels: int) -> np.ndarray:
+    """What `read_image` gives for each of a stack of images, in two calls to Pillow instead of one each."""
+    count, height, width, _ = pixels.shape
+    column = _opaque(_as_image(pixels.reshape(count * height, width, -1)))
+    widened = np.asarray(column.resize((size, count * height), BILINEAR)).reshape(count, height, size, -1)
+    row = _as_image(widened.swapaxes(0, 1).reshape(height, count * size, -1))
+    resized = row.resize((count * size, size), BILINEAR).convert(MODES[channels])
+    return np.ascontiguousarray(np.asarray(resized).reshape(size, count, size, channels).swapaxes(0, 1))
+
+
+def image_chunks(
+    data: Dataset, size: int, channels: int, rows: Sequence[int] | None = None, chunk: int = 256
+) -> Iterator[np.ndarray]:
+    """The images at `rows` (all, by default), `chunk` at a time. Names every unreadable file among them."""
+    rows = range(len(data)) if rows is None else rows
+    if data.kind == "pixels":
+        for start in range(0, len(rows), chunk):
+            yield resize_pixels(data.content[rows[start : start + chunk]], size, channels)
+        return
+    read = functools.partial(read_image, size=size, channels=channels)
+    for images in _map_files(read, [data.content[row] for row in rows], data.name, chunk):
+        yield np.stack(images)
+
+
+def check_images(data: Dataset, rows: Sequence[int] | None = None) -> None:
+    """Names every unreadable file, in a fraction of the time that decoding in full takes."""
+    if data.kind == "image_files":
+        paths = data.content if rows is None else [data.content[row] for row in rows]
+        for _ in _map_files(_decode_coarsely, paths, data.name):
+            pass
+
+
+def image_digests(data: Dataset) -> list[bytes]:
+    """A hash of each image's content, whatever its name or date."""
+    if data.kind == "pixels":
+        return [
+            hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest() for image in data.content
+        ]
+    return [digest for digests in _map_files(file_digest, data.content, data.name) for digest in digests]
+
+
+def file_digest(path: str | Path) -> bytes:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def require_images(data: Dataset) -> None:
+    if data.kind not in ("image_files", "pixels"):
+        raise UserError(
+            f"{data.name} holds a {data.kind}, but this model takes images. "
+            "Give a folder or a list of images, or an array of pixels."
+        )
+    if data.kind == "pixels":
+        shape, dtype = data.content.shape, data.content.dtype
+        if dtype != np.uint8 or len(shape) != 4 or not 1 <= shape[3] <= 4 or 0 in shape[1:]:
+            raise UserError(
+                f"{data.name} holds {dtype} of shape {shape}. "
+                "Give pixels as uint8 of shape (items, height, width, channels), with 1 to 4 channels."
+            )
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _map_files(
+    read: Callable[[Any], T], paths: Sequence[str | Path], name: str, chunk: int = 256
+) -> Iterator[list[T]]:
+    """Reads files on every core. After a fault it yields no more, but reads on to name all the faults."""
+    faults: list[str] = []
+
+    def attempt(path: str | Path) -> Any:
+        try:
+            return read(path)
+        except Exception as error:  # Pillow's decoders raise many types on a damaged file.
+            faults.append(f"{path} ({_reason(error)})")
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for start in range(0, len(paths), chunk):
+            # Pillow warns of what we refuse by name (huge images) or do not use (odd metadata).
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="PIL")
+                results = list(pool.map(attempt, paths[start : start + chunk]))
+            if not faults:
+                yield results
+    if faults:
+        raise UserError(
+            f"Cannot read {len(faults)} of the images in {name}: {first_few(sorted(faults))}. "
+            "Replace or remove them."
+        )
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return f"damaged, or none of {', '.join(FORMATS)}"
+    if isinstance(error, Image.DecompressionBombError):
+        return f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _open(path: str | Path) -> Image.Image:
+    image = Image.open(path, formats=FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise Image.DecompressionBombError
+    return image
+
+
+def _decode_coarsely(path: str | Path) -> None:
+    with _open(path) as image:
+        image.draft(None, (1, 1))
+        image.load()
+
+
+def _as_image(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Eight-bit grey, RGB or CMYK, with white behind whatever is transparent."""
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion clips at 255, which would turn most of a 16-bit image white.
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        white = 65535 if image.mode != "F" else 1
+        return Image.fromarray(np.rint(values * (255 / max(white, values.max()))).clip(0).astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+@functools.lru_cache(maxsize=32)
+def _to_srgb(profile: bytes, mode: str) -> Any:
+    """The transform from an embedded colour profile. Like a viewer, ignores one that does not fit."""
+    from PIL import ImageCms
+
+    try:
+        embedded, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+        # Without its one-pixel cache, a transform can be shared by threads.
+        return ImageCms.buildTransform(embedded, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
+    except (OSError, ImageCms.PyCMSError):
+        return None
