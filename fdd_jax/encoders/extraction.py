@@ -1,0 +1,54 @@
+"""Runs a function of images over a stream of them, on every local accelerator or every core."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import jax
+import numpy as np
+
+from fdd_jax.data.decoding import usable_cores
+
+# On a CPU, a small batch stays in the core's cache from layer to layer.
+CPU_BATCH = 2
+ACCELERATOR_BATCH = 64
+
+
+class Extractor:
+    """Compiles `function(variables, images)` for one batch size, so that no row depends on its neighbours."""
+
+    def __init__(self, function: Callable[[Any, jax.Array], jax.Array], variables: Any) -> None:
+        devices = jax.local_devices()
+        if devices[0].platform == "cpu":
+            devices, self.batch, self.threads = devices[:1], CPU_BATCH, usable_cores()
+            self._function = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512})
+        else:
+            # The second thread copies the next batch while the device works.
+            self.batch, self.threads = ACCELERATOR_BATCH, 2 * len(devices)
+            self._function = jax.jit(function)
+        self._replicas = [jax.device_put(variables, device) for device in devices]
+        # Enough to keep every thread busy, and little enough that an interruption loses only seconds.
+        self.chunk = max(32, 2 * self.batch * self.threads)
+
+    def map(self, chunks: Iterable[np.ndarray]) -> Generator[np.ndarray, None, None]:
+        """The features of each chunk of images. The next chunk is decoded while this one is computed."""
+        replicas = itertools.cycle(self._replicas)
+        pending: deque[list[Future[np.ndarray]]] = deque()
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            for chunk in chunks:
+                batches = (chunk[start : start + self.batch] for start in range(0, len(chunk), self.batch))
+                pending.append([pool.submit(self._run, next(replicas), batch) for batch in batches])
+                if len(pending) > 1:
+                    yield np.concatenate([future.result() for future in pending.popleft()])
+            for futures in pending:
+                yield np.concatenate([future.result() for future in futures])
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _run(self, variables: Any, images: np.ndarray) -> np.ndarray:
+        padded = np.zeros((self.batch, *images.shape[1:]), images.dtype)
+        padded[: len(images)] = images
+        return np.asarray(self._function(variables, padded))[: len(images)]

@@ -1,0 +1,68 @@
+"""Feature vectors on disk, by the hash of the image that they came from."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fdd_jax.errors import UserError
+
+_KEYS_PER_QUERY = 500
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    """One SQLite file. Each write is a transaction, so kills and other processes never leave half a row."""
+
+    path: Path
+
+    def missing(self, digests: Sequence[bytes]) -> list[int]:
+        """The position of one image for each distinct digest that has no features yet."""
+        positions = {digest: position for position, digest in enumerate(digests)}
+        for (digest,) in self._select("digest", digests):
+            positions.pop(digest, None)
+        return sorted(positions.values())
+
+    def read(self, digests: Sequence[bytes]) -> np.ndarray:
+        positions: dict[bytes, list[int]] = {}
+        for position, digest in enumerate(digests):
+            positions.setdefault(digest, []).append(position)
+        features = np.empty((0, 0), np.float32)
+        for digest, blob in self._select("digest, features", list(positions)):
+            row = np.frombuffer(blob, "<f4")
+            if not features.size:
+                features = np.empty((len(digests), len(row)), np.float32)
+            features[positions.pop(digest)] = row
+        if positions:
+            raise UserError(f"The cache {self.path} was cleared while in use. Run the same command again.")
+        return features
+
+    def write(self, digests: Sequence[bytes], features: np.ndarray) -> None:
+        rows = zip(digests, (row.tobytes() for row in features.astype("<f4")), strict=True)
+        with self._connect() as database:
+            database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", rows)
+
+    def _select(self, columns: str, digests: Sequence[bytes]) -> Iterator[tuple[bytes, ...]]:
+        with self._connect() as database:
+            for start in range(0, len(digests), _KEYS_PER_QUERY):
+                keys = digests[start : start + _KEYS_PER_QUERY]
+                marks = ",".join("?" * len(keys))
+                yield from database.execute(f"SELECT {columns} FROM features WHERE digest IN ({marks})", keys)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=600)) as database, database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS features (digest BLOB PRIMARY KEY, features BLOB)"
+                )
+                yield database
+        except (OSError, sqlite3.Error) as error:
+            raise UserError(
+                f"Cannot use the feature cache {self.path}: {error}. Delete it if it is damaged, "
+                "or set FDD_CACHE_DIR to a writable folder with room."
+            ) from error
