@@ -27,8 +27,8 @@ from fdd_jax.encoders.extraction import Extractor
 from fdd_jax.encoders.feature_cache import FeatureCache
 from fdd_jax.encoders.images import describe_images
 from fdd_jax.errors import UserError
+from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import CONFIG, PREPROCESSOR, WEIGHTS, Architecture
-from fdd_jax.models.layers import IMAGE_SIZE
 from fdd_jax.models.pretrained import HUB_NAMES, build_module, checkpoint_folder, load_backbone, read_tensors
 from fdd_jax.paths import cache_dir
 from fdd_jax.plugins import is_plugin

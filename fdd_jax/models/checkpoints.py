@@ -10,7 +10,7 @@ import numpy as np
 from flax import traverse_util
 
 from fdd_jax.errors import UserError
-from fdd_jax.models.layers import IMAGE_SIZE, IMAGENET_MEAN, IMAGENET_STD
+from fdd_jax.models.backbone_layers import IMAGE_SIZE, IMAGENET_MEAN, IMAGENET_STD
 
 Architecture = dict[str, Any]
 

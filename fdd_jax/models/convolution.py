@@ -2,7 +2,7 @@
 
 import jax
 
-from fdd_jax.models.layers import dot_general
+from fdd_jax.models.backbone_layers import dot_general
 
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int, train: bool) -> jax.Array:

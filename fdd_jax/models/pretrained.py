@@ -18,6 +18,7 @@ import numpy as np
 from flax import traverse_util
 
 from fdd_jax.errors import UserError, first_few, nearest
+from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import (
     CONFIG,
     PREPROCESSOR,
@@ -26,7 +27,6 @@ from fdd_jax.models.checkpoints import (
     convert_tensors,
     read_architecture,
 )
-from fdd_jax.models.layers import IMAGE_SIZE
 from fdd_jax.models.resnet import ResNet
 from fdd_jax.models.swin import Swin
 from fdd_jax.models.vit import VisionTransformer

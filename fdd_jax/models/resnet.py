@@ -7,8 +7,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from fdd_jax.models.backbone_layers import IMAGENET_MEAN, IMAGENET_STD, standardise
 from fdd_jax.models.convolution import convolve
-from fdd_jax.models.layers import IMAGENET_MEAN, IMAGENET_STD, standardise
 
 
 class ConvNorm(nn.Module):

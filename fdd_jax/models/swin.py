@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fdd_jax.models.layers import (
+from fdd_jax.models.backbone_layers import (
     IMAGENET_MEAN,
     IMAGENET_STD,
     Attention,

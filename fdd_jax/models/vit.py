@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from fdd_jax.models.layers import Attention, Mlp, embed_patches, layer_norm, standardise
+from fdd_jax.models.backbone_layers import Attention, Mlp, embed_patches, layer_norm, standardise
 
 
 class Block(nn.Module):
