@@ -29,6 +29,7 @@ from fdd_jax.encoders.images import describe_images
 from fdd_jax.errors import UserError
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import CONFIG, PREPROCESSOR, WEIGHTS, Architecture
+from fdd_jax.models.convolution import CPU_KERNELS
 from fdd_jax.models.pretrained import HUB_NAMES, build_module, checkpoint_folder, load_backbone, read_tensors
 from fdd_jax.paths import cache_dir
 from fdd_jax.plugins import is_plugin
@@ -168,7 +169,12 @@ class FrozenEncoder:
 
     @cached_property
     def _extractor(self) -> Extractor:
-        return Extractor(self._features, self._variables())
+        variables = self._variables()
+        if jax.default_backend() == "cpu":
+            image = np.zeros(self._one_image().shape, np.float32)
+            rearrange = jax.jit(lambda given: self._module.apply(given, image, False, mutable=CPU_KERNELS)[1])
+            variables = variables | rearrange(variables)
+        return Extractor(self._features, variables)
 
     def _variables(self) -> dict[str, Any]:
         variables = self._weights[1]

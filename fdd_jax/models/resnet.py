@@ -22,7 +22,7 @@ class ConvNorm(nn.Module):
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", nn.initializers.he_normal(), shape)
-        x = convolve(x.astype(self.dtype), kernel.astype(self.dtype), self.stride, train)
+        x = convolve(self, x.astype(self.dtype), kernel, self.stride)
         return nn.BatchNorm(not train, momentum=0.9, dtype=self.dtype, axis_name=self.axis_name, name="norm")(
             x
         )
