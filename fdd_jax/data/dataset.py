@@ -1,7 +1,7 @@
 """One domain as it was read, before any encoding."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -45,3 +45,12 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def parts(self, size: int = 8192) -> Iterator["Dataset"]:
+        """Consecutive slices, to be encoded one at a time. A table in memory stays whole."""
+        if self.kind == "table":
+            yield self
+            return
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            yield replace(self, content=self.content[rows], items=self.items[rows], labels=self.labels[rows])

@@ -45,8 +45,12 @@ class SpectralDense(nn.Module):
     def __call__(self, x: Array, train: bool) -> Array:
         default_init = uniform_init(x.shape[-1])
         kernel = self.param("kernel", self.kernel_init or default_init, (x.shape[-1], self.features))
-        bias = self.param("bias", nn.initializers.zeros if self.kernel_init else default_init, (self.features,))
-        u = self.variable("spectral", "u", lambda: jax.random.normal(self.make_rng("params"), (self.features,)))
+        bias = self.param(
+            "bias", nn.initializers.zeros if self.kernel_init else default_init, (self.features,)
+        )
+        u = self.variable(
+            "spectral", "u", lambda: jax.random.normal(self.make_rng("params"), (self.features,))
+        )
         v = unit_length(lax.stop_gradient(kernel) @ u.value)
         image = v @ kernel
         new_u = lax.stop_gradient(unit_length(image))

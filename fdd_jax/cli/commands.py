@@ -1,0 +1,127 @@
+"""One function per command. Each imports what it needs, so that help and config errors come at once."""
+
+import hashlib
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fdd_jax.cli import process
+from fdd_jax.errors import UserError
+
+if TYPE_CHECKING:
+    from fdd_jax.config import Config
+    from fdd_jax.training.domains import Domains
+
+
+def run_train(arguments: Namespace) -> None:
+    from fdd_jax.config import load_config, to_yaml
+
+    config = load_config(arguments.config, arguments.settings)
+    if arguments.coordinator and None in (arguments.processes, arguments.process_id):
+        raise UserError("--coordinator needs --processes and --process-id.")
+    if arguments.distributed or arguments.coordinator:
+        process.join_processes(arguments.coordinator, arguments.processes, arguments.process_id)
+    digest = hashlib.sha256(to_yaml(config).encode()).hexdigest()[:8]
+    _train(config, arguments.workdir or Path("runs") / f"{Path(arguments.config).stem}-{digest}")
+
+
+def run_adapt(arguments: Namespace) -> None:
+    settings = _data_settings(arguments)
+    from fdd_jax.runs.adapt import plan
+
+    config, domains = plan(settings, arguments.workdir)
+    _train(config, arguments.workdir, domains)
+
+
+def run_eval(arguments: Namespace) -> None:
+    from fdd_jax.runs.use import evaluate
+
+    name, classes, score = evaluate(arguments.run, arguments.data, _reading(arguments))
+    width = max(len("class"), *map(len, classes))
+    print(f"{'class':<{width}}  {'items':>7}  accuracy")
+    for label, count, correct in zip(classes, score.counts, score.correct, strict=True):
+        print(f"{label:<{width}}  {count:>7}  {f'{correct / count:.2%}' if count else '-':>8}")
+    print(f"Accuracy on {name}: {score.accuracy:.2%} (balanced: {score.balanced_accuracy:.2%})")
+
+
+def run_predict(arguments: Namespace) -> None:
+    from fdd_jax.runs.use import predict
+
+    count = predict(
+        arguments.run, arguments.data, arguments.out, arguments.probabilities, _reading(arguments)
+    )
+    print(f"Wrote {count:,} predictions to {arguments.out}")
+
+
+def run_export(arguments: Namespace) -> None:
+    from fdd_jax.runs.export import export
+
+    export(arguments.run, arguments.out)
+    print(f"Wrote {arguments.out}")
+
+
+def run_report(arguments: Namespace) -> None:
+    from fdd_jax.runs.use import report
+
+    print(f"Wrote {report(arguments.run)}")
+
+
+def run_shift(arguments: Namespace) -> None:
+    settings = _data_settings(arguments)
+    from fdd_jax.runs.adapt import shift_between
+    from fdd_jax.shift.summary import summarise
+
+    shift = shift_between(settings)
+    print(json.dumps(shift.to_json(), indent=2) if arguments.json else summarise(shift))
+
+
+def run_reproduce(arguments: Namespace) -> None:
+    if arguments.name == "gapboost":
+        from fdd_jax.experiments import gapboost
+
+        print(gapboost.reproduce(arguments.workdir, arguments.budget, arguments.dry_run))
+        return
+    from fdd_jax.experiments.reproduce import Request, reproduce
+
+    request = Request(**{name: getattr(arguments, name) for name in Request._fields})
+    text, failures = reproduce(request, prepare_worker=process.tune_process)
+    print(text)
+    if failures:
+        sys.exit(1)
+
+
+def _train(config: "Config", workdir: Path, domains: "Domains | None" = None) -> None:
+    if config.deterministic:
+        process.require_determinism()
+    from fdd_jax.runs.train import train
+
+    result = train(config, workdir, domains=domains)
+    lines = {
+        "Held-out source accuracy": result["source_accuracy"],
+        "Target accuracy": result["target_accuracy"],
+        "Target accuracy, balanced": result["target_balanced_accuracy"],
+        "Oracle (best evaluation, picked by target labels)": result["oracle_target_accuracy"],
+    }
+    if config.baseline and config.adapts:
+        source_only = config.model_copy(update={"method": "source_only", "baseline": False})
+        baseline = train(source_only, workdir / "source_only", light=True, domains=domains)
+        lines["Target accuracy without adaptation"] = baseline["target_accuracy"]
+    for title, value in lines.items():
+        if value is not None:
+            print(f"{title}: {value:.2%}")
+    print(f"Predictions and report.html are in {workdir}")
+
+
+def _data_settings(arguments: Namespace) -> dict[str, Any]:
+    from fdd_jax.config.files import as_settings, make_config
+
+    named = {name: value for name in ("source", "target", "label") if (value := getattr(arguments, name))}
+    settings = as_settings(arguments.settings) | named
+    make_config(settings)
+    return settings
+
+
+def _reading(arguments: Namespace) -> dict[str, str]:
+    return {name: value for name in ("encoding", "root") if (value := getattr(arguments, name))}

@@ -1,0 +1,26 @@
+"""The `fdd` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from fdd_jax.cli import commands
+from fdd_jax.cli.arguments import parse
+from fdd_jax.cli.process import tune_process
+from fdd_jax.errors import UserError
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = parse(argv)
+    tune_process()
+    logger = logging.getLogger("fdd_jax")
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        getattr(commands, f"run_{arguments.command}")(arguments)
+    except (UserError, OSError) as error:
+        print(f"fdd: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("fdd: Interrupted. The same command picks up from here.", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,109 @@
+"""Every setting of a run, with its type, range and default. docs/configs.md explains each."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from fdd_jax.errors import nearest
+from fdd_jax.plugins import is_plugin
+
+METHODS = (
+    *("kl", "reverse_kl", "chi2", "jeffreys", "jeffreys_shared", "opt_kl", "opt_chi2"),
+    *("fdal_pearson", "fdal_js", "dann", "mdd", "gaussian_kl", "source_only", "gapboost"),
+)
+
+Count = Annotated[int, Field(gt=0, lt=2**31, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Weight = Annotated[float, Field(ge=0, strict=True)]
+Share = Annotated[float, Field(ge=0, lt=1, strict=True)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class NetworkConfig(Section):
+    width: Count = 256
+    activation: Literal["relu", "leaky_relu"] = "relu"
+    dropout: Share = 0.5
+    channel_dropout: Share = 0.5
+    init: Literal["uniform", "small_normal"] = "uniform"
+    unit_length: bool = False
+
+
+class OptimizerConfig(Section):
+    learning_rate: Positive = 0.03
+    schedule: Literal["cosine", "halving", "inverse"] = "cosine"
+    halve_every: Count = 15_000
+    inverse_gamma: Weight = 0.0002
+    inverse_power: Weight = 0.75
+    backbone_rate: Weight = 1.0
+    momentum: Share = 0.9
+    weight_decay: Weight = 0.001
+    clip_norm: Positive = 10.0
+
+
+class Config(Section):
+    # Data
+    source: str
+    target: str
+    target_test: str | None = None
+    source_holdout: Share = 0.1
+    label: str | None = None
+    id_column: str | None = None
+    ignore_columns: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    root: str | None = None
+
+    # Model
+    backbone: str = "none"
+    frozen: bool = False
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    image_size: Count = 256
+    crop_size: Count | None = None
+    channels: Literal[1, 3] = 3
+    augment: Literal["none", "crop_flip", "warp"] = "none"
+    network: NetworkConfig = NetworkConfig()
+
+    # Method
+    method: str = "kl"
+    eta: Weight = 1.0
+    gammas: tuple[Weight, Weight] = (1.0, 1.0)
+    absolute: bool = False
+    direction: Literal["source_target", "target_source"] = "source_target"
+    reversal_max: Weight = 0.3
+    reversal_steps: Positive = 100.0
+    sampler: Literal["uniform", "implicit_alignment"] = "uniform"
+    consistency: Weight = 0.0
+    information: Weight = 0.0
+    centre_domains: bool = False
+    class_shares: Literal["alike", "estimated"] = "alike"
+    refresh_every: Count = 50
+
+    # Training
+    seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
+    steps: Count = 1000
+    batch_size: Annotated[int, Field(ge=2, strict=True)] = 64
+    optimizer: OptimizerConfig = OptimizerConfig()
+    log_every: Count = 50
+    evaluations: Count = 10
+    checkpoint_every: Count = 1000
+    device_data_mb: Weight = 1024.0
+    deterministic: bool = False
+    baseline: bool = False
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, method: str) -> str:
+        if method not in METHODS and not is_plugin(method):
+            raise ValueError(f"there is no such method; the nearest is {nearest(method, METHODS)}")
+        return method
+
+    @property
+    def adapts(self) -> bool:
+        """Whether training may look at the target at all."""
+        return self.method != "source_only"
+
+    @property
+    def evaluate_every(self) -> int:
+        return -(-self.steps // self.evaluations)

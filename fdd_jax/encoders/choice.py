@@ -1,0 +1,53 @@
+"""Which encoder a run needs, and how it is saved."""
+
+from pathlib import Path
+
+from fdd_jax.config import Config
+from fdd_jax.data.dataset import Dataset
+from fdd_jax.encoders.base import Encoder
+from fdd_jax.encoders.frozen import FrozenEncoder
+from fdd_jax.encoders.images import ImageEncoder
+from fdd_jax.encoders.tabular import TabularEncoder
+from fdd_jax.errors import UserError
+from fdd_jax.plugins import is_plugin
+
+_KINDS: dict[str, type[Encoder]] = {
+    "frozen": FrozenEncoder,
+    "images": ImageEncoder,
+    "tabular": TabularEncoder,
+}
+
+
+def holds_images(data: Dataset) -> bool:
+    return data.kind in ("image_files", "pixels")
+
+
+def fit_encoder(config: Config, source: Dataset, target: Dataset) -> Encoder:
+    if holds_images(source) != holds_images(target):
+        images, other = (source, target) if holds_images(source) else (target, source)
+        raise UserError(f"{images.name} holds images, and {other.name} does not. Give both in the same form.")
+    if not holds_images(source):
+        if config.frozen or not (config.backbone == "none" or is_plugin(config.backbone)):
+            raise UserError(f"{source.name} holds no images, so it needs backbone=none and frozen=false.")
+        if config.augment != "none":
+            raise UserError(f"{source.name} holds no images, so it needs augment=none.")
+        return TabularEncoder.fit(source, target if config.adapts else None)
+    if config.frozen:
+        return FrozenEncoder(config.backbone, "float32" if config.precision == "auto" else config.precision)
+    if config.backbone == "none":
+        raise UserError(f"{source.name} holds images. Set a backbone, such as backbone=resnet50 frozen=true.")
+    return ImageEncoder(config.image_size, config.channels)
+
+
+def save_encoder(encoder: Encoder, folder: Path, light: bool) -> str:
+    """Returns the kind that `load_encoder` needs."""
+    folder.mkdir(exist_ok=True)
+    if isinstance(encoder, FrozenEncoder):
+        encoder.save(folder, light)
+    else:
+        encoder.save(folder)
+    return next(kind for kind, type_ in _KINDS.items() if isinstance(encoder, type_))
+
+
+def load_encoder(kind: str, folder: Path) -> Encoder:
+    return _KINDS[kind].load(folder)

@@ -1,0 +1,101 @@
+"""The layout of a run folder, and the rules for claiming one. docs/runs.md describes each file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from fdd_jax.config import Config, make_config
+from fdd_jax.config.files import flatten
+from fdd_jax.errors import UserError, first_few
+from fdd_jax.files import read_json
+
+FORMAT = 1
+# These change neither the weights nor the result, so they may differ when a run resumes.
+_FREE_KEYS = ("checkpoint_every", "log_every", "device_data_mb", "baseline")
+
+
+class Busy(UserError):
+    """Another process holds the folder."""
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.manifest = self.path / "run.json"
+        self.config = self.path / "config.yaml"
+        self.encoder = self.path / "encoder"
+        self.checkpoints = self.path / "checkpoints"
+        self.metrics = self.path / "metrics.jsonl"
+        self.tensorboard = self.path / "tensorboard"
+        self.weights = self.path / "model.safetensors"
+        self.predictions = self.path / "predictions.csv"
+        self.sample = self.path / "sample.npz"
+        self.report = self.path / "report.html"
+        self.result = self.path / "result.json"
+
+    def own_paths(self) -> list[Path]:
+        return [path for path in vars(self).values() if path != self.path]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout as error:
+            raise Busy(
+                f"Another process is using {self.path}. Wait for it, or choose another --workdir."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read_manifest(self) -> dict[str, Any]:
+        try:
+            manifest = read_json(self.manifest)
+            version = manifest["format"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self.path} is not a run folder: it has no readable run.json.") from error
+        if version != FORMAT:
+            raise UserError(
+                f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade fdd-jax."
+            )
+        return manifest
+
+    def read_config(self) -> Config:
+        return make_config(self.read_manifest()["config"])
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """A last line that a kill cut short is left out."""
+        lines = self.metrics.read_text().split("\n")[:-1] if self.metrics.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def require_same(self, config: Config, fingerprint: dict[str, str] | None = None) -> None:
+        """Refuses a folder in which training with `config` would overwrite something else."""
+        if not self.manifest.exists():
+            if taken := [path.name for path in self.own_paths() if path.exists()]:
+                raise UserError(
+                    f"{self.path} is not a run, but holds {first_few(taken)}. Choose another --workdir."
+                )
+            return
+        saved, wanted = (flatten(c.model_dump(mode="json")) for c in (self.read_config(), config))
+        differences = [
+            f"{key} is {saved[key]} there and {value} here"
+            for key, value in wanted.items()
+            if saved[key] != value and key not in _FREE_KEYS
+        ]
+        hashes = self.read_manifest()["data"]
+        changed = [
+            f"the data in {key} has changed"
+            for key, value in (fingerprint or {}).items()
+            if hashes[key] != value
+        ]
+        if differences or changed:
+            raise UserError(
+                f"{self.path} holds a different run: {first_few(differences or changed)}. Choose another --workdir."
+            )

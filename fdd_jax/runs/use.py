@@ -1,0 +1,63 @@
+"""Scoring, predicting and reporting with a finished run."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fdd_jax.data.labels import class_indices, unknown_labels
+from fdd_jax.data.sources import read_data
+from fdd_jax.errors import UserError
+from fdd_jax.files import read_json
+from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.predictions import write_predictions
+from fdd_jax.runs.saved_model import load
+from fdd_jax.training.domains import warn_of_unknown_labels
+from fdd_jax.training.evaluation import Score, score
+from fdd_jax.training.model import Model
+
+
+def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str, list[str], Score]:
+    """The name of what was scored, the classes, and the score. `reading` overrides the run's `ReadOptions`."""
+    model = _load(path, reading)
+    name, classes = data or model.config.target_test or model.config.target, model.classes
+    total, unknown = np.zeros((2, len(classes)), int), set()
+    for part, probabilities in model.stream(name):
+        total += score(class_indices(part.labels, classes), probabilities.argmax(axis=1), len(classes))
+        unknown.update(unknown_labels(part.labels, classes))
+    warn_of_unknown_labels(name, sorted(unknown))
+    if not total.any():
+        raise UserError(f"{name} has no labels of the run's classes. Give labelled data with --data.")
+    return name, classes, Score(*total)
+
+
+def predict(path: Path, data: str, out: Path, every_class: bool, reading: dict[str, str]) -> int:
+    model = _load(path, reading)
+    refuse_overwriting(out, path, model, data)
+    parts = ((part.items, probabilities) for part, probabilities in model.stream(data))
+    return write_predictions(out, model.classes, parts, every_class)
+
+
+def report(path: Path) -> Path:
+    from fdd_jax.report.page import write_report
+
+    run, model = RunFolder(path), load(path)
+    target = read_data(model.config.target, model.options, getattr(model.encoder, "columns", ()))
+    write_report(run, read_json(run.result), target)
+    return run.report
+
+
+def refuse_overwriting(out: Path, path: Path, model: Model, *inputs: str) -> None:
+    """An output may replace an earlier output, but never the run's own files or data that it was given."""
+    config = model.config
+    precious = [*RunFolder(path).own_paths(), *inputs, config.source, config.target, config.target_test or ""]
+    if out.is_dir():
+        raise UserError(f"--out {out} is a folder. Give a file name.")
+    if out.exists() and any(os.path.exists(other) and out.samefile(other) for other in precious):
+        raise UserError(f"--out {out} would overwrite an input or a file of the run. Choose another name.")
+
+
+def _load(path: Path, reading: dict[str, str]) -> Model:
+    model = load(path)
+    return replace(model, options=replace(model.options, **reading))  # type: ignore[arg-type]

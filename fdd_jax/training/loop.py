@@ -1,0 +1,102 @@
+"""The loop around the train step: progress, logging, evaluation and checkpoints."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from fdd_jax.config import Config
+from fdd_jax.errors import UserError
+from fdd_jax.objectives.recipe import build_objective
+from fdd_jax.training import devices
+from fdd_jax.training.assembly import Architecture, build_network, with_pretrained_weights
+from fdd_jax.training.evaluation import Logits
+from fdd_jax.training.feeding import TrainingData, make_advance
+from fdd_jax.training.inference import Inference, network_apply
+from fdd_jax.training.state import TrainState
+from fdd_jax.training.step import initial_state, make_train_step
+from fdd_jax.training.target_estimate import first_estimate, needs_refresh, refreshed
+
+Record = dict[str, Any]
+
+
+class Diverged(UserError):
+    """The loss stopped being finite."""
+
+
+class Hooks(NamedTuple):
+    """How the loop reports to the outside. Nothing that they return reaches the weights."""
+
+    evaluate: Callable[[Logits], Record] = lambda logits: {}
+    log: Callable[[Record], None] = lambda record: None
+    save: Callable[[TrainState], None] | None = None
+
+
+class Trainer:
+    def __init__(self, config: Config, data: TrainingData, classes: int, architecture: Architecture) -> None:
+        self.config, self.data, self.classes, self.architecture = config, data, classes, architecture
+        self.objective = build_objective(config)
+        self.network = build_network(config, classes, architecture, self.objective, training=True)
+        predictor = build_network(config, classes, architecture, self.objective, training=False)
+        self.inference = Inference(network_apply(predictor, config.crop_size))
+        self.advance = make_advance(
+            config, make_train_step(config, self.network, self.objective), data, classes
+        )
+
+    def initial_state(self) -> TrainState:
+        row = jax.ShapeDtypeStruct(self.data.source.shape[1:], self.data.source.dtype)
+        estimate = first_estimate(self.config, self.data, self.classes)
+        state = initial_state(self.config, self.network, self.objective, row, estimate)
+        variables = (
+            with_pretrained_weights(self.config, state.variables) if self.architecture else state.variables
+        )
+        return state._replace(params=variables.pop("params"), collections=variables)
+
+    def run(self, state: TrainState, hooks: Hooks, progress: bool = True) -> TrainState:
+        """Trains from `state` to the last step."""
+        config, step = self.config, int(state.step)
+        periods = [config.log_every, config.evaluate_every, config.checkpoint_every]
+        periods += [config.refresh_every] * needs_refresh(config)
+        state, sums, logged = devices.replicate(state), [], step
+        shown = progress and devices.is_main_process()
+        with tqdm(
+            desc=config.method, initial=step, total=config.steps, unit="step", disable=not shown or None
+        ) as bar:
+
+            def due(period: int) -> bool:
+                return step % period == 0 or step == config.steps
+
+            while step < config.steps:
+                count = min(config.steps - step, *(period - step % period for period in periods))
+                state, metrics = self.advance(state, count)
+                step += count
+                if diverged_at := devices.first_copy(state.diverged_at):
+                    raise Diverged(
+                        f"The loss became NaN or infinite at step {diverged_at}. The last good checkpoint, if "
+                        "any, is kept. Try a lower optimizer.learning_rate or eta, in a new work folder."
+                    )
+                sums.append(devices.first_copy(metrics))
+                bar.update(count)
+                logits = partial(self.inference, state.variables)
+                if due(config.log_every) or due(config.evaluate_every):
+                    means = {
+                        name: float(np.sum([s[name] for s in sums]) / (step - logged)) for name in metrics
+                    }
+                    hooks.log(
+                        {
+                            "step": step,
+                            **means,
+                            **(hooks.evaluate(logits) if due(config.evaluate_every) else {}),
+                        }
+                    )
+                    bar.set_postfix(loss=f"{means['task_loss']:.3f}", refresh=False)
+                    sums, logged = [], step
+                if needs_refresh(config) and step % config.refresh_every == 0:
+                    estimate = refreshed(config, devices.first_copy(state.estimate), self.data, logits)
+                    state = state._replace(estimate=devices.replicate(estimate))
+                if hooks.save and due(config.checkpoint_every):
+                    hooks.save(devices.first_copy(state))
+        return devices.first_copy(state)
