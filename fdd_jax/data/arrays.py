@@ -130,7 +130,7 @@ def _pixels(x: np.ndarray, name: str) -> np.ndarray:
 def _pixel_range(x: np.ndarray, name: str) -> tuple[int, int]:
     low, high = float(x.min()), float(x.max())
     for black, white in [(0, 65535)] if x.dtype == np.uint16 and high > 255 else [(0, 1), (-1, 1), (0, 255)]:
-        slack = 0.02 * (white - black) if x.dtype.kind == "f" else 0  # Resizing overshoots a little.
+        slack = 0.02 * abs(high - black) if x.dtype.kind == "f" else 0  # Resizing overshoots a little.
         if black - slack <= low and high <= white + slack:
             return black, white
     raise UserError(

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self
@@ -50,6 +51,10 @@ class Cells:
     def where(self, keep: np.ndarray) -> Self:
         return self if keep.all() else replace(self, values=self.values.filter(keep), rows=self.rows[keep])
 
+    def pieces(self, size: int) -> Iterator[Self]:
+        for start in range(0, len(self), size):
+            yield replace(self, values=self.values.slice(start, size), rows=self.rows[start : start + size])
+
     def refuse(self, column: str, faulty: np.ndarray, problem: str) -> NoReturn:
         """Names the first cell of `column` that `faulty` marks."""
         first = int(np.argmax(faulty))
@@ -68,8 +73,9 @@ class Cells:
         return pc.utf8_trim_whitespace(text.fill_null(""))
 
     def spelling(self, column: str) -> pa.ChunkedArray:
-        """The text in lower case and compatibility form, null where it spells "missing"."""
-        return _without_missing(pc.utf8_lower(pc.utf8_normalize(self.text(column), "NFKC")))
+        """Enough of the text to hold a number or date, in plain lower case; null where it is missing."""
+        start = pc.utf8_slice_codeunits(self.text(column), 0, 100)
+        return _without_missing(pc.utf8_lower(pc.utf8_normalize(start, "NFKC")))
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """The float64 values, NaN where there is none, and which cells hold something else."""

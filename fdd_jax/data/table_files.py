@@ -68,10 +68,10 @@ def _frame_column(series: Any) -> pa.Array:
 
 
 def _parquet(path: Path) -> Iterator[Cells]:
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     start = 0
-    with pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+    with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
         for batch in file.iter_batches(4096):
             yield Cells(str(path), pa.table(batch), np.arange(start, start + len(batch)))
             start += len(batch)
@@ -85,7 +85,7 @@ def _workbook(path: Path, wanted: Sequence[str]) -> Iterator[Cells]:
         return header_fit(top[find_header(top, wanted)], wanted)
 
     try:
-        with calamine.CalamineWorkbook.from_path(path) as book:
+        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
             sheets = (book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown)
             rows = max(filter(None, sheets), key=fit, default=None)
@@ -121,6 +121,8 @@ def _delimited(path: Path, wanted: Sequence[str], encoding: str) -> Iterator[Cel
     _, separator, names, header_row, header_line = max(
         (_layout(lines, separator, wanted) for separator in _SEPARATORS), key=lambda layout: layout[0]
     )
+    if header_line == len(lines):
+        return
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:

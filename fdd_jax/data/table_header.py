@@ -41,8 +41,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
         if names and names <= set(map(loose, row)) and extents[position] >= min(usual, 2):
             return position
     for position, row in enumerate(rows):
-        filled = sum(bool(cell.strip()) for cell in row)
-        if extents[position] >= usual and 2 * filled > usual:
+        # The first name may be empty, as pandas leaves it above its index.
+        filled = 1 + sum(bool(cell.strip()) for cell in row[1:])
+        if extents[position] >= max(usual, 1) and 2 * filled > usual:
             return position
     return 0
 
@@ -109,8 +110,13 @@ def assign_roles(first: Cells, options: ReadOptions, columns: Sequence[str], is_
             label = candidates[0]
             free.remove(label)
 
-    _refuse_repeats(first, {*taken, *([] if columns else free)})
-    identifiers = [name for name in free if names.count(name) == 1 and _is_identifier(first, name)]
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    if confusing := repeated & taken if columns else repeated - {*options.ignore_columns}:
+        raise UserError(
+            f"{first.origin} has more than one column called {first_few(map(repr, sorted(confusing)))}. "
+            "Give the table one header row, with a different name for each column."
+        )
+    identifiers = [name for name in free if name not in repeated and _is_identifier(first, name)]
     # A column that someone named says more than the row numbers that pandas writes.
     identifier = identifier or min(
         identifiers, key=lambda name: bool(re.search("unnamed|__index", loose(name))), default=None
@@ -118,15 +124,6 @@ def assign_roles(first: Cells, options: ReadOptions, columns: Sequence[str], is_
     if not columns:
         features = [name for name in free if name not in identifiers and not is_unnamed(name)]
     return Roles(tuple(features), label, identifier)
-
-
-def _refuse_repeats(cells: Cells, used: set[str]) -> None:
-    counts = Counter(cells.values.column_names)
-    if repeated := [name for name, count in counts.items() if count > 1 and name in used]:
-        raise UserError(
-            f"{cells.origin} has more than one column called {first_few(map(repr, repeated))}. "
-            "Give the table one header row, with a different name for each column."
-        )
 
 
 def _is_identifier(cells: Cells, name: str) -> bool:

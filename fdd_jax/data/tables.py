@@ -19,7 +19,8 @@ from fdd_jax.data.table_header import Roles, assign_roles, is_unnamed
 from fdd_jax.errors import UserError
 
 TABLE_SUFFIXES = table_files.DELIMITED_SUFFIXES + table_files.WORKBOOK_SUFFIXES + table_files.PARQUET_SUFFIXES
-CHUNK_BYTES = 2**24
+CHUNK_ROWS = 2**14
+CHUNK_BYTES = 2**25
 SAMPLE_BYTES = 2**27
 
 
@@ -42,15 +43,7 @@ class Table:
     reread: Callable[[], Iterator[Cells]] | None = None
 
     def chunks(self) -> Iterator[Cells]:
-        if self.reread:
-            yield from self.reread()
-            return
-        cells = self.sample
-        size = max(1024, CHUNK_BYTES // 8 // max(1, len(self.columns)))
-        for start in range(0, len(cells), size):
-            yield replace(
-                cells, values=cells.values.slice(start, size), rows=cells.rows[start : start + size]
-            )
+        return self.reread() if self.reread else self.sample.pieces(CHUNK_ROWS)
 
 
 def read_table(path: str | Path, options: ReadOptions, columns: Sequence[str] = ()) -> Dataset:
@@ -166,26 +159,29 @@ def _content_bytes(values: pa.Table) -> int:
 
 
 def _in_chunks(runs: Iterable[Cells]) -> Iterator[tuple[Cells, bool]]:
-    """Joins short runs, and says which chunk is the last."""
+    """Evens out the runs' lengths, and says which chunk is the last."""
     held: list[Cells] = []
-    size = 0
-    for run in filter(len, runs):
-        if size >= CHUNK_BYTES:
-            yield join(held), False
-            held, size = [], 0
-        held.append(run)
-        size += run.values.get_total_buffer_size()
+    size = count = 0
+    for run in runs:
+        for piece in run.pieces(CHUNK_ROWS):
+            if size >= CHUNK_BYTES or count + len(piece) > CHUNK_ROWS:
+                yield join(held), False
+                held, size, count = [], 0, 0
+            held.append(piece)
+            size += run.values.get_total_buffer_size() * len(piece) // len(run)
+            count += len(piece)
     if held:
         yield join(held), True
 
 
 def _without_empty_rows(cells: Cells) -> Cells:
-    """Drops the rows of a text file or workbook that hold nothing, or only dashes."""
+    """Drops the rows that hold nothing, or only dashes."""
     empty = np.ones(len(cells), bool)
     for column in cells.values.itercolumns():
-        if not is_text(column) or not empty.any():
-            return cells
-        empty &= matches(column.cast(pa.large_string()), r"^[\s\p{Z}-]*$")
+        blank = column.is_null(nan_is_null=True).to_numpy()
+        empty &= blank | (is_text(column) and matches(column.cast(pa.large_string()), r"^[\s\p{Z}-]*$"))
+        if not empty.any():
+            break
     return cells.where(~empty)
 
 

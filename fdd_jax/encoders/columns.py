@@ -50,10 +50,6 @@ def decide(cells: Cells, name: str) -> Column:
     values = cells.values[name]
     if pa.types.is_dictionary(values.type):
         return _text_or_category(cells, name, repeats_declared=True)
-    if is_text(values) or pa.types.is_temporal(values.type):
-        top = cells.where(np.arange(len(cells)) < 1000)
-        if _mostly(matches(top.spelling(name), DATE), top.spelling(name)):
-            return Column(name, "date", day_first=_day_first(cells, name))
     numbers, other = cells.numbers(name)
     if not other.any():
         return Column(name, "unused" if np.isnan(numbers).all() and is_text(values) else "number")

@@ -12,12 +12,13 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.columns import WORD, Column
 from fdd_jax.encoders.schema import Raw, Schema
 from fdd_jax.encoders.transforms import Projection, Scaler, TfIdf, root_shares
-from fdd_jax.errors import first_few
+from fdd_jax.errors import UserError, first_few
 
 if TYPE_CHECKING:
     import jax
 
 MAX_WIDTH = 2048
+MAX_ENCODED_VALUES = 2**31
 Style = Literal["measurements", "counts", "sparse"]
 _STEPS = {
     "scaler": Scaler,
@@ -88,6 +89,12 @@ class TabularEncoder:
         for raw in self.schema.chunks(data):
             chunk = self._rows(np, self._narrow(raw))
             if rows is None:
+                if len(data) * chunk.shape[1] > MAX_ENCODED_VALUES:
+                    raise UserError(
+                        f"{data.name} would be encoded as {len(data):,} rows of {chunk.shape[1]:,} values, "
+                        f"past the limit of {MAX_ENCODED_VALUES:,} values. Train on a sample of its rows; "
+                        "`fdd predict` then takes them all."
+                    )
                 rows = np.empty((len(data), chunk.shape[1]), np.float32)
             rows[start : start + len(chunk)] = chunk
             start += len(chunk)
@@ -125,9 +132,9 @@ class TabularEncoder:
         }
         if schema.width:
             description["numbers"] = {
-                "how": "Each value as it is, with NaN where it is missing. True is 1, false is 0, 12% is 0.12, "
-                "and a date is its seconds since 1970 in UTC. Where `subtract` lists a position, take that "
-                "amount off before converting to float32.",
+                "how": "Each value as it is, with NaN where it is missing. True is 1, false is 0, 12% is "
+                "0.12, and a date is its seconds since 1970 in UTC. Where `subtract` lists a position, take "
+                "that amount off before converting to float32.",
                 "count": schema.width,
                 "columns": [column.name for column in schema.having("number", "date")],
                 "dates": [column.name for column in schema.having("date")],

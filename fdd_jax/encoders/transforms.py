@@ -9,6 +9,7 @@ from scipy import sparse
 COMPONENTS = 512
 MAX_SPARSE_COLUMNS = 30_000
 _LINEAR_RANGE = 4.0
+_LEAST_WEIGHT = 0.25
 _TINY = 1e-30
 
 
@@ -56,7 +57,7 @@ class Scaler:
 
 @dataclass(frozen=True)
 class Projection:
-    """The leading directions of a truncated SVD. They keep their relative scales; the widest has variance 1."""
+    """The leading directions of a truncated SVD, not whitened: only the widest has variance 1."""
 
     basis: np.ndarray
     centre: np.ndarray
@@ -65,7 +66,11 @@ class Projection:
     def fit(cls, x: Any) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
-        directions = randomized_svd(x, min(COMPONENTS, *x.shape), n_iter=2, random_state=0)[2]
+        _, sizes, directions = randomized_svd(x, min(COMPONENTS, *x.shape), n_iter=2, random_state=0)
+        if sparse.issparse(x) and len(sizes) > 1 and sizes[1] > 0:
+            # Broad topics carry over between domains and fine detail does not, so each direction is weighted
+            # by its singular value once more. The first is mostly the mean, and sets no scale.
+            directions *= np.clip(sizes / sizes[1], _LEAST_WEIGHT, 1)[:, None]
         basis = np.ascontiguousarray(directions.T, np.float32)
         rows = x @ basis
         widest = rows.std(axis=0).max()
@@ -89,7 +94,9 @@ class TfIdf:
         used, rows_using = np.unique(x.indices[x.data != 0], return_counts=True)
         if not len(used):
             return cls(np.zeros(1, np.int32), np.ones(1, np.float32))
-        common = np.sort(np.argsort(-rows_using, kind="stable")[:MAX_SPARSE_COLUMNS])
+        # A column that one row uses says nothing about any other.
+        count = min(np.count_nonzero(rows_using > 1) or len(used), MAX_SPARSE_COLUMNS)
+        common = np.sort(np.argsort(-rows_using, kind="stable")[:count])
         idf = 1 + np.log((1 + x.shape[0]) / (1 + rows_using[common]))
         if np.any(x.data != np.rint(x.data)):
             idf[:] = 1  # These are not counts, so someone has weighted them already.

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fdd_jax.data.arrays import from_array
+from fdd_jax.data.labels import MAX_CLASSES, class_indices, find_classes, typed, unknown_labels
+from fdd_jax.errors import UserError
+
+
+def labelled(y):
+    return from_array(np.zeros((len(y), 1)), y, "source")
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        ([1, -1, 1], [-1, 1]),
+        (np.arange(10, 0, -1), list(range(1, 11))),
+        (np.array([2.0, 1.0, np.nan], np.float32), [1.0, 2.0]),
+        ([0.5, -1.5] * 4, [-1.5, 0.5]),
+        (np.array([True, False]), [False, True]),
+        (pd.Series([3, None, 2], dtype="Int64"), [2, 3]),
+        (["class10", "Class9", None, "=1+1"], ["=1+1", "Class9", "class10"]),
+        (["10", "007", "7"], ["007", "7", "10"]),
+        (np.array([b"b", b"a"]), ["a", "b"]),
+    ],
+)
+def test_classes_come_back_in_order_and_in_their_own_type(y, classes):
+    data = labelled(y)
+    found = typed(find_classes(data), data.label_type).tolist()
+    assert found == classes
+    assert list(map(type, found)) == list(map(type, classes))
+
+
+def test_a_float_and_an_int_name_the_same_class():
+    assert labelled([1.0, np.nan, 2.0]).labels.tolist() == ["1", "", "2"]
+    assert class_indices(np.array(["2.0", "1", "01", "1.5"]), ["1", "2"]).tolist() == [1, 0, -1, -1]
+    assert class_indices(np.array(["TRUE", "false"]), ["False", "True"]).tolist() == [1, 0]
+
+
+def test_labels_are_matched_by_name_and_unknown_ones_are_listed():
+    labels = np.array(["dog", "", "emu10", "Cat", "emu9", "dog"], dtype=object)
+    indices = class_indices(labels, ["cat", "cow", "dog"])
+    assert (indices.tolist(), indices.dtype) == ([2, -1, -1, -1, -1, 2], np.int32)
+    assert unknown_labels(labels, ["cat", "cow", "dog"]) == ["Cat", "emu9", "emu10"]
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([None, None], "source has no labels"),
+        (["cat", "cat", None], "only one class, 'cat'"),
+        ([0.13, 2.5, 0.77], "continuous"),
+        (np.arange(100) * 37, "continuous"),
+        ([f"name {i}" for i in range(100)], "seldom repeat"),
+        ([1, np.inf], "infinite"),
+        (np.repeat(np.arange(MAX_CLASSES + 1), 3), "limit of 10,000"),
+    ],
+)
+def test_labels_that_cannot_train_are_refused(y, message):
+    with pytest.raises(UserError, match=message):
+        find_classes(labelled(y))
