@@ -85,10 +85,11 @@ def _workbook(path: Path, wanted: Sequence[str]) -> Iterator[Cells]:
         return header_fit(top[find_header(top, wanted)], wanted)
 
     try:
-        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with calamine.CalamineWorkbook.from_path(path) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-            sheets = (book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown)
-            rows = max(filter(None, sheets), key=fit, default=None)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+            grids = (sheet.to_python(skip_empty_area=False) for sheet in sheets)
+            rows = max(filter(None, grids), key=fit, default=None)
     except calamine.CalamineError as error:
         raise UserError(f"Cannot read {path} as a workbook: {error}. Save or export it again.") from error
     if rows is None:
