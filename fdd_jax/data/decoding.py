@@ -38,13 +38,16 @@ def read_image(path: str | Path, size: int, channels: int = 3) -> np.ndarray:
 
 
 def resize_pixels(pixels: np.ndarray, size: int, channels: int) -> np.ndarray:
-    """What `read_image` gives for each of a stack of images, in two calls to Pillow instead of one each."""
-    count, height, width, _ = pixels.shape
-    column = _opaque(_as_image(pixels.reshape(count * height, width, -1)))
-    widened = np.asarray(column.resize((size, count * height), BILINEAR)).reshape(count, height, size, -1)
-    row = _as_image(widened.swapaxes(0, 1).reshape(height, count * size, -1))
-    resized = row.resize((count * size, size), BILINEAR).convert(MODES[channels])
-    return np.ascontiguousarray(np.asarray(resized).reshape(size, count, size, channels).swapaxes(0, 1))
+    """What `read_image` gives for each of a stack of images."""
+    count, height, width, depth = pixels.shape
+    # For small images, passing to Pillow and back costs more than resizing, so they go as one column.
+    column = pixels.reshape(count * height, width, depth)
+    given = _opaque(Image.fromarray(column[..., 0] if depth == 1 else column))
+    resized = Image.new(given.mode, (size, count * size))
+    for index in range(count):
+        image = given.crop((0, index * height, width, (index + 1) * height))
+        resized.paste(image.resize((size, size), BILINEAR), (0, index * size))
+    return np.asarray(resized.convert(MODES[channels])).reshape(count, size, size, channels)
 
 
 def image_chunks(
@@ -149,10 +152,6 @@ def _decode_coarsely(path: str | Path) -> None:
     with _open(path) as image:
         image.draft(None, (1, 1))
         image.load()
-
-
-def _as_image(pixels: np.ndarray) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
 def _opaque(image: Image.Image) -> Image.Image:

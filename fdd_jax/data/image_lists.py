@@ -115,4 +115,5 @@ def _as_stored(path: str) -> str:
     if path.isascii():
         return path
     spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-    return next(filter(os.path.exists, spellings), path)
+    utf8 = (os.fsdecode(spelling.encode(errors="surrogateescape")) for spelling in spellings)
+    return next(filter(os.path.exists, utf8), path)

@@ -11,8 +11,9 @@ import numpy as np
 
 from fdd_jax.data.decoding import usable_cores
 
-# On a CPU, a small batch stays in the core's cache from layer to layer.
-CPU_BATCH = 2
+# One image stays in a core's cache from layer to layer. Two are a little faster, but the second is rounded
+# differently from the first, and a run would then depend on what the cache already held.
+CPU_BATCH = 1
 ACCELERATOR_BATCH = 64
 
 
@@ -21,7 +22,7 @@ class Extractor:
 
     def __init__(self, function: Callable[[Any, jax.Array], jax.Array], variables: Any) -> None:
         devices = jax.local_devices()
-        if devices[0].platform == "cpu":
+        if jax.default_backend() == "cpu":
             devices, self.batch, self.threads = devices[:1], CPU_BATCH, usable_cores()
             self._function = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512})
         else:

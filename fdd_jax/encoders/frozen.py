@@ -181,8 +181,8 @@ class FrozenEncoder:
         if self.precision == "float32" or is_plugin(self.backbone):
             return variables
         # Rounds the kernels once, instead of in every batch.
-        return traverse_util.path_aware_map(
-            lambda path, array: array.astype(jnp.bfloat16) if path[-1] == "kernel" else array, variables
+        return jax.tree_util.tree_map_with_path(
+            lambda path, array: array.astype(jnp.bfloat16) if path[-1].key == "kernel" else array, variables
         )
 
     @cached_property

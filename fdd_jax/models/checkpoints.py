@@ -95,7 +95,7 @@ def _architecture(config: dict[str, Any]) -> Architecture:
         return {"family": "resnet", "depths": list(depths), "bottleneck": bottleneck}
     if kind not in ("resnet", "vit", "dinov2", "swin"):
         raise ValueError(f"its architecture is {kind}")
-    fixed = _FIXED | {"hidden_act": "relu" if kind == "resnet" else "gelu"}
+    fixed: dict[str, Any] = _FIXED | {"hidden_act": "relu" if kind == "resnet" else "gelu"}
     if kind == "swin":
         fixed["image_size"] = IMAGE_SIZE
     for key, value in fixed.items():

@@ -72,4 +72,4 @@ def _winograd(x: jax.Array, kernels: jax.Array) -> jax.Array:
 def _transform(matrix: Any, tiles: jax.Array) -> jax.Array:
     """Multiplies both leading axes by `matrix`, and flattens them into one."""
     both_axes = np.kron(matrix, matrix).astype(np.float32)
-    return both_axes @ tiles.reshape(both_axes.shape[1], -1)
+    return jnp.dot(both_axes, tiles.reshape(both_axes.shape[1], -1))

@@ -89,7 +89,7 @@ def build_module(
     settings = {
         key: tuple(value) if isinstance(value, list) else value for key, value in architecture.items()
     }
-    family = _FAMILIES[settings.pop("family")]
+    family = _FAMILIES[str(settings.pop("family"))]
     return family(**settings, **_accepted(family, dtype=dtype, axis_name=axis_name))
 
 

@@ -66,7 +66,7 @@ def test_features_match_transformers(name, peer, photographs, record_property):
 @pytest.mark.parametrize("name", ["resnet18", pytest.param("resnet50", marks=pytest.mark.slow)])
 def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, photographs, record_property):
     # In float64: in float32, rounding flips some ReLUs and PyTorch differs from itself by over 1e-2.
-    model, photographs = peer(name).train().double(), photographs[:2].astype(np.float64)
+    model, photographs = peer(name).train().double(), photographs[:, ::2, ::2].astype(np.float64)
     import torch
 
     backbone = load_backbone(name, dtype=np.float64)
