@@ -60,6 +60,8 @@ def frame_cells(frame: Any, name: str) -> Cells:
 
 
 def _frame_column(series: Any) -> pa.Array:
+    if series.dtype.name == "category" and series.cat.categories.dtype.kind == "O":
+        series = series.cat.rename_categories(str)  # Such as the intervals of `pandas.cut`.
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):

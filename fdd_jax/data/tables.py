@@ -55,7 +55,8 @@ def read_table(path: str | Path, options: ReadOptions, columns: Sequence[str] = 
     """
     path = Path(path)
     sample = _Sample()
-    items, labels, label_types = [], [], set()
+    items: list[Any] = []
+    labels, label_types = [], set()
     for chunk in stream_table(path, options, columns):
         sample.add(chunk.content.sample)
         items.append(chunk.items)
@@ -98,7 +99,7 @@ def from_frame(frame: Any, name: str, options: ReadOptions, columns: Sequence[st
 
 
 def _dataset(cells: Cells, roles: Roles, start: int, keep: Sequence[str]) -> Dataset:
-    labels, label_type = _labels(cells, roles.label) if roles.label else (no_labels(len(cells)), "str")
+    labels, label_type = _labels(cells, roles.label)
     items = cells.text(roles.id).to_pylist() if roles.id else range(start, start + len(cells))
     if list(keep) != cells.values.column_names:
         cells = replace(cells, values=cells.values.select(keep))
@@ -106,7 +107,9 @@ def _dataset(cells: Cells, roles: Roles, start: int, keep: Sequence[str]) -> Dat
     return Dataset(cells.origin, "table", table, items, labels, label_type)
 
 
-def _labels(cells: Cells, column: str) -> tuple[np.ndarray, Any]:
+def _labels(cells: Cells, column: str | None) -> tuple[np.ndarray, LabelType]:
+    if column is None:
+        return no_labels(len(cells)), "str"
     values = cells.values[column]
     if is_text(values) or pa.types.is_nested(values.type):
         values = pc.utf8_normalize(cells.text(column), "NFC")

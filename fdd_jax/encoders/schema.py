@@ -28,6 +28,9 @@ class Raw(NamedTuple):
     categories: Any
     words: Any
 
+    def take(self, rows: slice) -> "Raw":
+        return Raw(*(None if part is None else part[rows] for part in self))
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -66,6 +69,11 @@ class Schema:
             )
         return schema
 
+    @property
+    def expanded_width(self) -> int:
+        """Roughly the values in a row once its categories are one-hot."""
+        return 1 + self.width + sum(len(column.categories) for column in self.columns)
+
     def having(self, *meanings: str) -> list[Column]:
         return [column for column in self.columns if column.meaning in meanings]
 
@@ -73,7 +81,7 @@ class Schema:
         """All of the rows, or a seeded sample of many."""
         self.check(data)
         if data.kind == "table":
-            return self._from_cells(_sample_cells(data, len(data.content.columns)), self._names_in(data))
+            return self._from_cells(_sample_cells(data, self.expanded_width), self._names_in(data))
         return self._from_matrix(data, np.flatnonzero(_sampled(len(data), _cells_per_row(data.content))))
 
     def chunks(self, data: Dataset) -> Iterator[Raw]:
@@ -81,7 +89,9 @@ class Schema:
         self.check(data)
         if data.kind == "table":
             names = self._names_in(data)
-            yield from (self._from_cells(cells, names) for cells in data.content.chunks())
+            size = max(1024, _SAMPLE_CELLS // self.expanded_width)
+            for chunk in data.content.chunks():
+                yield from (self._from_cells(cells, names) for cells in chunk.pieces(size))
             return
         size = int(np.clip(_CHUNK_CELLS // _cells_per_row(data.content), 1, 4096))
         for start in range(0, len(data), size):

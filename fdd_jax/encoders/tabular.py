@@ -1,7 +1,7 @@
 """Turns tables and matrices into dense float32 rows of moderate width and scale."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -45,7 +45,7 @@ class TabularEncoder:
     schema: Schema
     style: Style
     offsets: np.ndarray
-    steps: dict[str, Any] = field(default_factory=dict)
+    steps: dict[str, Any]
 
     @classmethod
     def fit(cls, source: Dataset, target: Dataset | None = None) -> Self:
@@ -54,15 +54,12 @@ class TabularEncoder:
         first = schema.sample(source)
         style = _style(first.numbers)
         offsets = _offsets(_dense(first.numbers)) if style == "measurements" else np.zeros(0)
-        encoder, steps = cls(schema, style, offsets), {}
+        steps: dict[str, Any] = {}
+        encoder = cls(schema, style, offsets, steps)  # Its steps are filled in as they are fitted.
         first = encoder._narrow(first)
         if style != "sparse":
             steps["scaler"] = Scaler.fit(encoder._evened(np, first.numbers))
-            encoder = replace(encoder, steps=steps)
-
-        too_wide = (
-            encoder._dense_part(np, Raw(first.numbers[:1], first.categories[:1], None)).shape[1] > MAX_WIDTH
-        )
+        too_wide = encoder._dense_part(np, first.take(slice(1))).shape[1] > MAX_WIDTH
         if target is not None:
             schema.check(target)
         if not (too_wide or style == "sparse" or schema.vocabulary):
@@ -77,7 +74,7 @@ class TabularEncoder:
                 bag = sparse.vstack(parts, format="csr")
                 steps[f"{name}_tfidf"] = tfidf = TfIdf.fit(bag)
                 steps[f"{name}_svd"] = Projection.fit(tfidf(np, bag))
-        return replace(encoder, steps=steps)
+        return encoder
 
     @property
     def columns(self) -> tuple[str, ...]:

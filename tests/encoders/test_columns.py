@@ -24,6 +24,7 @@ def cells(values):
         (["1", "2", "J", "Q", "K"] * 9, "category"),
         (["1.2.10", "1.3.11", "10.0.0.1"] * 9, "category"),
         (pd.Categorical([3, 1, 2] * 9), "category"),
+        (pd.cut(range(30), 3), "category"),
         ([f"it broke after {day} days" for day in range(30)], "text"),
         ([f"质量很好{day}" for day in range(30)], "text"),
         ([f"x{number}" for number in range(30)], "unused"),

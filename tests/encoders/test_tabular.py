@@ -178,6 +178,14 @@ def test_one_hots_beside_a_price_are_not_taken_for_counts():
     assert TabularEncoder.fit(from_array(sparse.csr_array(x)), None).style == "measurements"
 
 
+def test_many_categories_are_projected_and_stay_apart():
+    frame = pd.DataFrame({name: [f"v{row // 2}" for row in range(500)] for name in "abcdefghi"})
+    encoder = TabularEncoder.fit(table(frame), None)
+    rows = encoder.encode(table(frame))
+    assert rows.shape[1] <= 512
+    np.testing.assert_array_equal((rows @ rows[::2].T).argmax(axis=1), np.arange(500) // 2)
+
+
 def test_tf_idf_matches_scikit_learn():
     x = sparse.csr_array(np.random.default_rng(0).poisson(0.8, (30, 20)), dtype=np.float32)
     expected = TfidfTransformer(sublinear_tf=True).fit_transform(x).toarray()

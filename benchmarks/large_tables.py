@@ -1,6 +1,6 @@
 """Time and peak memory for reading and encoding a source and a target CSV of 100 numeric columns.
 
-Usage: python benchmarks/tables.py [ROWS] [--stream]
+Usage: python benchmarks/large_tables.py [ROWS] [--stream]
 """
 
 import argparse
