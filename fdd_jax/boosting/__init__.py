@@ -1,0 +1,1 @@
+"""gapBoost and its weighted linear learner, for a target with a few labels."""
