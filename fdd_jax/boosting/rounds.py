@@ -66,7 +66,7 @@ def cap_weights(weights: jax.Array, cap: jax.Array | float) -> jax.Array:
     return jax.lax.while_loop(lambda state: jnp.any(state[1] > cap), cap_more, first)[1]
 
 
-def favour_target(weights: jax.Array, source_rows: int, share: jax.Array) -> jax.Array:
+def favour_target(weights: jax.Array, source_rows: int, share: jax.Array | float) -> jax.Array:
     """Raises the target's share of the weight to `share`, or as far as `TOP_FIRST_WEIGHT` a row allows."""
     source, target = weights[:source_rows], weights[source_rows:]
     share = jnp.minimum(share, TOP_FIRST_WEIGHT * jnp.sum(target > 0))
@@ -137,5 +137,6 @@ def gapboost(plan: Plan, x: jax.Array, labels: jax.Array, weights: jax.Array, se
         return (following, h, h_source, h_target), Rounds(h, strength, weights[target].max())
 
     blank = blank_learner(plan, x)
-    first = cap_weights(favour_target(weights, plan.source_rows, setting.target_share), cap)
-    return jax.lax.scan(one_round, (first, blank, blank, blank), length=plan.rounds)[1]
+    weights = cap_weights(favour_target(weights, plan.source_rows, setting.target_share), cap)
+    first: tuple[jax.Array, ...] = (weights, blank, blank, blank)
+    return jax.lax.scan(one_round, first, length=plan.rounds)[1]

@@ -71,7 +71,7 @@ def fit_critic(features: Features, in_target: np.ndarray, rng: np.random.Generat
     def best(by_fold: np.ndarray, held_out: np.ndarray) -> tuple[int, np.ndarray]:
         gathered = (by_fold * held_out).sum(axis=1)
         losses = np.logaddexp(0, np.where(in_target, -gathered, gathered))
-        index = int(np.argmin(losses @ balanced(held_out.any(axis=0), in_target)))
+        index = int(np.argmin(losses @ balanced(held_out.sum(axis=0) > 0, in_target)))
         return index, gathered[index]
 
     index, cross_fitted = best(scores[:, :_FOLDS], folds)

@@ -1,6 +1,6 @@
 """Divergences with intervals, and a permutation test, from a critic's held-out scores."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
 @jax.jit
 def _divergences(p: jax.Array, q: jax.Array, p_counts: jax.Array, q_counts: jax.Array) -> jax.Array:
     def resampled(p_weights: jax.Array, q_weights: jax.Array) -> jax.Array:
-        weights = {"p_weights": p_weights, "q_weights": q_weights}
+        weights: dict[str, Any] = {"p_weights": p_weights, "q_weights": q_weights}
         scale = 2 / jnp.average(jnp.exp(q), weights=q_weights)
         chi2 = divergences.chi2(scale * jnp.minimum(jnp.exp(p), len(q)), scale * jnp.exp(q), **weights)
         return jnp.stack([divergences.kl(p, q, **weights), chi2, divergences.jeffreys(p, q, **weights)])
