@@ -1,1 +1,30 @@
-"""Domain adaptation in JAX."""
+"""Domain adaptation in JAX. Names load on first use, so that `fdd_jax.divergences` costs only JAX and chex."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fdd_jax.boosting.classifier import GapBoostClassifier
+    from fdd_jax.classifier import FDDClassifier
+    from fdd_jax.config import load_config
+    from fdd_jax.errors import UserError
+    from fdd_jax.runs.saved_model import load
+    from fdd_jax.runs.train import train
+
+__all__ = ["FDDClassifier", "GapBoostClassifier", "UserError", "load", "load_config", "train"]
+_MODULES = {
+    "FDDClassifier": "classifier",
+    "GapBoostClassifier": "boosting.classifier",
+    "UserError": "errors",
+    "load": "runs.saved_model",
+    "load_config": "config",
+    "train": "runs.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("divergences", "theory"):
+        return import_module(f"fdd_jax.{name}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fdd_jax' has no attribute {name!r}")
+    return getattr(import_module(f"fdd_jax.{_MODULES[name]}"), name)

@@ -31,7 +31,7 @@ def run_adapt(arguments: Namespace) -> None:
     settings = _data_settings(arguments)
     from fdd_jax.runs.adapt import plan
 
-    config, domains = plan(settings, arguments.workdir)
+    config, domains = plan(settings)
     _train(config, arguments.workdir, domains)
 
 

@@ -74,11 +74,13 @@ class Config(Section):
     reversal_max: Weight = 0.3
     reversal_steps: Positive = 100.0
     sampler: Literal["uniform", "implicit_alignment"] = "uniform"
+    self_training: Weight = 0.0
     consistency: Weight = 0.0
     information: Weight = 0.0
     centre_domains: bool = False
     class_shares: Literal["alike", "estimated"] = "alike"
-    refresh_every: Count = 50
+    warmup: Share = 0.0
+    refreshes: Count = 16
 
     # Training
     seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
@@ -103,6 +105,10 @@ class Config(Section):
     def adapts(self) -> bool:
         """Whether training may look at the target at all."""
         return self.method != "source_only"
+
+    @property
+    def refresh_every(self) -> int:
+        return -(-self.steps // self.refreshes)
 
     @property
     def evaluate_every(self) -> int:

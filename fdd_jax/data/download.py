@@ -1,5 +1,6 @@
 """Fetching a data set's file when it is missing."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +26,7 @@ def fetch(path: Path, url: str, checksum: str | None, check: Callable[[Path], ob
             if check:
                 check(download)
             download.replace(path)
-    except (OSError, ValueError) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise UserError(
             f"Could not download {url}. Fetch it by hand and save it as {path}. The cause: {error}"
         ) from error

@@ -10,11 +10,11 @@ from jax import Array
 RowWeights = Callable[[Array, Array, Array], tuple[Array | None, Array | None]]
 
 
-def draw_rows(key: Array, count: int, batch_size: int, weights: Array | None = None) -> Array:
+def draw_rows(key: Array, count: int | Array, batch_size: int, weights: Array | None = None) -> Array:
     """Row numbers below `count`, drawn independently in proportion to `weights`."""
     if weights is None:
         return jax.random.randint(key, (batch_size,), 0, count)
-    return jax.random.choice(key, count, (batch_size,), p=weights / weights.sum())
+    return jax.random.choice(key, len(weights), (batch_size,), p=weights / weights.sum())
 
 
 def equal_weights(key: Array, source_labels: Array, target_guesses: Array) -> tuple[None, None]:

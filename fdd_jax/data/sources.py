@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fdd_jax.config.locations import is_named_set
 from fdd_jax.data.arrays import ARRAY_SUFFIXES, from_array, read_array
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.digits import DIGIT_SETS, read_digits
@@ -18,21 +19,14 @@ from fdd_jax.errors import UserError
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 
 
-def is_named_set(data: str) -> bool:
-    """A name wins over a folder of the same name in the current one; `./mnist` is the folder."""
-    office = data.partition("/")[0] in ("office31", "office_home") and data.count("/") <= 1
-    return office or data.startswith("tfds:") or data.partition(":")[0] in DIGIT_SETS
-
-
-def absolute(data: str) -> str:
-    """The same data, whatever the current folder."""
-    return data if is_named_set(data) else os.path.abspath(os.path.expanduser(data))
-
-
 def read_data(data: Any, options: ReadOptions, columns: Sequence[str] = ()) -> Dataset:
     """`columns` are those that a table must have, when the source has already settled them."""
+    if isinstance(data, Dataset):
+        return data
     if not isinstance(data, str | os.PathLike):
-        return from_frame(data, "the frame", options) if hasattr(data, "columns") else from_array(data)
+        return (
+            from_frame(data, "the frame", options, columns) if hasattr(data, "columns") else from_array(data)
+        )
     if isinstance(data, str) and is_named_set(data):
         read = (
             read_tfds

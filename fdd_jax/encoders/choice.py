@@ -1,5 +1,6 @@
 """Which encoder a run needs, and how it is saved."""
 
+import logging
 from pathlib import Path
 
 from fdd_jax.config import Config
@@ -11,6 +12,7 @@ from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
 from fdd_jax.plugins import is_plugin
 
+logger = logging.getLogger(__name__)
 _KINDS: dict[str, type[Encoder]] = {
     "frozen": FrozenEncoder,
     "images": ImageEncoder,
@@ -31,7 +33,9 @@ def fit_encoder(config: Config, source: Dataset, target: Dataset) -> Encoder:
             raise UserError(f"{source.name} holds no images, so it needs backbone=none and frozen=false.")
         if config.augment != "none":
             raise UserError(f"{source.name} holds no images, so it needs augment=none.")
-        return TabularEncoder.fit(source, target if config.adapts else None)
+        encoder = TabularEncoder.fit(source, target if config.adapts else None)
+        logger.info("Features: %s.", encoder.summary())
+        return encoder
     if config.frozen:
         return FrozenEncoder(config.backbone, "float32" if config.precision == "auto" else config.precision)
     if config.backbone == "none":

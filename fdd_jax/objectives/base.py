@@ -1,7 +1,7 @@
 """The contract between a method and the train step, which knows no method by name."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import flax.linen as nn
@@ -32,6 +32,8 @@ class Outputs(NamedTuple):
         source_weights: Per source row, its class's share of the target over its share of the source.
             They are all 1 unless the run estimates class shares.
         target_shares: Each class's assumed share of the target.
+        target_guesses, guess_weights: Per target row, its class as last predicted for the whole target, and
+            how much that guess counts. Only recipes with `self_training` keep them up to date.
         progress: From 0 at the first step towards 1 at the last.
     """
 
@@ -39,6 +41,8 @@ class Outputs(NamedTuple):
     source_labels: Array
     source_weights: Array
     target_shares: Array
+    target_guesses: Array
+    guess_weights: Array
     progress: Array
 
 
@@ -80,6 +84,16 @@ def weighted_sum(terms: Mapping[str, tuple[float, Objective]]) -> Objective:
         state={name: objective.state for name, (_, objective) in terms.items()},
         latent=next((objective.latent for objective in objectives if objective.latent is not None), None),
     )
+
+
+def after_warmup(warmup: float, objective: Objective) -> Objective:
+    """Counts for nothing until the share `warmup` of the steps has passed."""
+
+    def loss(outputs: Outputs, state: Any) -> tuple[Array, Any, Metrics]:
+        value, state, metrics = objective.loss(outputs, state)
+        return jnp.where(outputs.progress >= warmup, value, 0), state, metrics
+
+    return replace(objective, loss=loss)
 
 
 def at_predicted_class(values: Array, view: Activations) -> Array:

@@ -1,4 +1,4 @@
-"""Self-training: a strongly perturbed target item should get the label of its usual view, where that is sure."""
+"""A strongly perturbed target item should get the label of its usual view, where that is sure."""
 
 import jax
 import jax.numpy as jnp

@@ -23,7 +23,7 @@ def metrics_log(run: RunFolder, step: int, tensorboard: bool) -> Iterator[Callab
         def log(record: dict[str, Any]) -> None:
             file.write(json.dumps(record) + "\n")
             for name, value in record.items():
-                if tensorboard and name != "step" and value is not None:
+                if tensorboard and isinstance(value, float):
                     board.add_scalar(name, value, record["step"])
 
         yield log

@@ -11,6 +11,7 @@ from fdd_jax.runs.folder import RunFolder
 from fdd_jax.training.feeding import TrainingData
 
 SAMPLE_ROWS = 500
+DOUBTFUL_ROWS = 24
 # (rows, chosen row numbers, domain) -> features
 Features = Callable[[Rows, np.ndarray, int], np.ndarray]
 
@@ -23,7 +24,10 @@ def take_sample(
     source = np.sort(random.permutation(data.source_train)[:SAMPLE_ROWS])
     target = np.sort(random.permutation(len(data.target))[:SAMPLE_ROWS])
     classes, guesses, confidence = predicted.shape[1], predicted.argmax(axis=1), predicted.max(axis=1)
+    doubtful = np.argsort(confidence, kind="stable")[:DOUBTFUL_ROWS]
     arrays = {
+        "doubtful_rows": doubtful,
+        "doubtful_probabilities": predicted[doubtful],
         "source_labels": data.source_labels[source],
         "target_predicted": guesses[target],
         "source_counts": np.bincount(data.source_labels[data.source_labels >= 0], minlength=classes),

@@ -22,7 +22,7 @@ def load(path: str | Path) -> Model:
     """The model of a finished run. It needs neither the training data nor a network."""
     run = RunFolder(path)
     manifest = run.read_manifest()
-    if not run.weights.exists():
+    if not run.result.exists():
         raise UserError(f"{run.path} has not finished training. Run the same command again to resume it.")
     return Model(
         run.read_config(),

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from fdd_jax.config import Config, to_yaml
-from fdd_jax.data.sources import absolute
+from fdd_jax.config.locations import with_absolute_paths
 from fdd_jax.encoders.base import Encoder
 from fdd_jax.encoders.choice import fit_encoder, load_encoder, save_encoder
 from fdd_jax.files import read_json, write_json, write_text
@@ -25,9 +25,12 @@ from fdd_jax.runs.sample import Features, take_sample, write_sample
 from fdd_jax.runs.saved_model import ENCODER_KIND, save_weights
 from fdd_jax.training import devices
 from fdd_jax.training.assembly import trained_architecture
+from fdd_jax.training.boosted import boost, boosted_apply, labelled_target
 from fdd_jax.training.checkpoints import Checkpoints
 from fdd_jax.training.domains import Domains, encode_domains, read_domains, source_classes
 from fdd_jax.training.evaluation import Evaluator
+from fdd_jax.training.feeding import TrainingData
+from fdd_jax.training.inference import Inference
 from fdd_jax.training.loop import Hooks, Trainer
 from fdd_jax.training.model import probabilities
 
@@ -61,7 +64,11 @@ def train(config: Config, workdir: str | Path, light: bool = False, domains: Dom
         architecture = trained_architecture(config)
         encoder = _saved_encoder(run) or fit_encoder(config, domains.source, domains.target)
         data, evaluator = encode_domains(config, domains, classes, encoder)
-        trainer = Trainer(config, data, len(classes), architecture)
+        if config.method == "gapboost":
+            known = labelled_target(config, domains, classes)
+            fit = partial(_train_boosted, config, data, known, evaluator, len(classes))
+        else:
+            fit = partial(_train_network, Trainer(config, data, len(classes), architecture), evaluator)
         devices.wait_for_all("checked the folder")
         if devices.is_main_process():
             manifest = {
@@ -75,7 +82,7 @@ def train(config: Config, workdir: str | Path, light: bool = False, domains: Dom
             }
             _claim(run, config, manifest, encoder, light)
 
-        trained = _train_network(run, trainer, evaluator, light, started)
+        trained = fit(run, light, started)
         predicted = probabilities(trained.target_logits)
         sample = take_sample(data, trained.features, predicted, trained.assumed_shares)
         if devices.is_main_process():
@@ -94,14 +101,6 @@ def train(config: Config, workdir: str | Path, light: bool = False, domains: Dom
         return read_json(run.result)
 
 
-def with_absolute_paths(config: Config) -> Config:
-    """So that config.yaml repeats the run from any folder."""
-    paths = {key: getattr(config, key) for key in ("source", "target", "target_test", "root")}
-    if "/" in config.backbone and Path(config.backbone).is_dir():
-        paths["backbone"] = config.backbone
-    return config.model_copy(update={key: absolute(path) for key, path in paths.items() if path})
-
-
 def _saved_encoder(run: RunFolder) -> Encoder | None:
     marker = run.encoder / ENCODER_KIND
     return load_encoder(read_json(marker), run.encoder) if marker.exists() else None
@@ -115,8 +114,27 @@ def _claim(run: RunFolder, config: Config, manifest: dict[str, Any], encoder: En
         write_json(marker, save_encoder(encoder, run.encoder, light))
 
 
+def _train_boosted(
+    config: Config,
+    data: TrainingData,
+    known: np.ndarray,
+    evaluator: Evaluator,
+    classes: int,
+    run: RunFolder,
+    light: bool,
+    started: float,
+) -> _Trained:
+    variables, scores = boost(config, data, known, evaluator, classes)
+    with _timed_log(run, 0, not light, started) as log:
+        log(scores)
+    infer = partial(Inference(boosted_apply), devices.replicate(variables))
+    return _Trained(
+        variables, infer(data.target), {"before": lambda rows, chosen, _: rows[chosen]}, np.zeros(0)
+    )
+
+
 def _train_network(
-    run: RunFolder, trainer: Trainer, evaluator: Evaluator, light: bool, started: float
+    trainer: Trainer, evaluator: Evaluator, run: RunFolder, light: bool, started: float
 ) -> _Trained:
     checkpoints, first = Checkpoints(run.checkpoints), trainer.initial_state()
     state = checkpoints.newest(first)
@@ -148,7 +166,8 @@ def _result(run: RunFolder, config: Config) -> Result:
     accuracies = [r["target_accuracy"] for r in records if r.get("target_accuracy") is not None]
     return {
         **{name: records[-1][name] for name in _SCORES},
-        "oracle_target_accuracy": max(accuracies, default=None),
+        "oracle_target_accuracy": None if config.method == "gapboost" else max(accuracies, default=None),
+        **{name: records[-1][name] for name in ("cross_validation",) if name in records[-1]},
         "steps": records[-1]["step"],
         "seconds": records[-1]["seconds"],
         "format": FORMAT,

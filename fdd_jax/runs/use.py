@@ -22,6 +22,14 @@ def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str
     """The name of what was scored, the classes, and the score. `reading` overrides the run's `ReadOptions`."""
     model = _load(path, reading)
     name, classes = data or model.config.target_test or model.config.target, model.classes
+    folds = read_json(RunFolder(path).result).get("cross_validation")
+    if folds and os.path.realpath(name) == os.path.realpath(model.config.target):
+        # gapBoost trained on these labels, so scoring the final model on them would flatter it.
+        return (
+            f"{name}, cross-validated",
+            classes,
+            Score(np.array(folds["counts"]), np.array(folds["correct"])),
+        )
     total, unknown = np.zeros((2, len(classes)), int), set()
     for part, probabilities in model.stream(name):
         total += score(class_indices(part.labels, classes), probabilities.argmax(axis=1), len(classes))

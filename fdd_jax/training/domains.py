@@ -10,7 +10,7 @@ import numpy as np
 
 from fdd_jax.config import Config
 from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.decoding import file_digest, image_digests
+from fdd_jax.data.decoding import check_images, file_digest, image_digests
 from fdd_jax.data.labels import class_indices, find_classes, unknown_labels
 from fdd_jax.data.sources import read_data
 from fdd_jax.encoders.base import Encoder
@@ -48,7 +48,8 @@ def read_domains(config: Config) -> Domains:
             table.columns,
         )
     target = read_data(config.target, options, columns)
-    test = read_data(config.target_test, options, columns) if config.target_test else target
+    separate_test = config.target_test not in (None, config.target)
+    test = read_data(config.target_test, options, columns) if separate_test else target
     return Domains(source, target, test, options)
 
 
@@ -71,6 +72,10 @@ def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:
 def encode_domains(
     config: Config, domains: Domains, classes: list[str], encoder: Encoder
 ) -> tuple[TrainingData, Evaluator]:
+    for data in (domains.target, domains.test):
+        # Otherwise a damaged file would be named only after the whole source had been encoded.
+        if data.kind == "image_files":
+            check_images(data)
     source, target = encoder.encode(domains.source), encoder.encode(domains.target)
     test = target if domains.test is domains.target else encoder.encode(domains.test)
     labels = class_indices(domains.source.labels, classes)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,7 @@ from fdd_jax.training.step import TrainStep
 # Takes the replicated state and a number of steps; returns the state and the steps' summed metrics.
 Advance = Callable[[TrainState, int], tuple[TrainState, Metrics]]
 _READ_AHEAD = 4
+_COMMON_ROWS = 4096
 
 
 class TrainingData(NamedTuple):
@@ -38,77 +39,100 @@ class TrainingData(NamedTuple):
     target: Rows
 
 
-def make_advance(config: Config, step: TrainStep, data: TrainingData, classes: int) -> Advance:
-    size = devices.whole_batch(config.batch_size)
-    aligned = config.adapts and config.sampler == "implicit_alignment"
-    row_weights = implicit_alignment(classes, min(classes, size) // 2 or 1) if aligned else equal_weights
-    target_count = len(data.target)
+class _Pool(NamedTuple):
+    """What rows are drawn from. The arrays may be padded beyond the counts."""
 
-    def choose_rows(
-        seed: Array, number: Array, labels: Array, train: Array, guesses: Array
-    ) -> tuple[Array, Array]:
-        class_key, source_key, target_key = jax.random.split(step_key(seed, number, "rows"), 3)
-        source_weights, target_weights = row_weights(class_key, labels[train], guesses)
-        source_rows = train[draw_rows(source_key, len(train), size, source_weights)]
-        return source_rows, draw_rows(target_key, target_count, size, target_weights)
-
-    megabytes = sum(np.prod(rows.shape) * rows.dtype.itemsize for rows in (data.source, data.target)) / 2**20
-    # XLA's own CPU convolutions are many times slower inside a loop.
-    can_loop = jax.default_backend() != "cpu" or config.frozen or config.backbone in ("none", "lenet")
-    feed = _from_device if megabytes <= config.device_data_mb and can_loop else _from_host
-    return feed(step, data, choose_rows)
+    source_labels: Any
+    source_train: Any
+    source_count: Any
+    target_count: Any
 
 
-def _from_device(
-    step: TrainStep, data: TrainingData, choose_rows: Callable[..., tuple[Array, Array]]
-) -> Advance:
-    @jax.jit
-    def one_step(state: TrainState, data: TrainingData) -> tuple[TrainState, Metrics]:
-        rows = choose_rows(
-            state.seed, state.step, data.source_labels, data.source_train, state.estimate.guesses
+class Feeder:
+    def __init__(self, config: Config, step: TrainStep, classes: int) -> None:
+        self._config, self._step, self._size = config, jax.jit(step), devices.whole_batch(config.batch_size)
+        aligned = config.adapts and config.sampler == "implicit_alignment"
+        self._row_weights = (
+            implicit_alignment(classes, min(classes, self._size) // 2) if aligned else equal_weights
         )
-        source, target = map(devices.own_share, rows)
-        return step(state, Batch(data.source[source], data.source_labels[source], data.target[target]))  # type: ignore[arg-type]
+        self._one_step = devices.mapped(step, donate_first=True)
+        self._many_steps = devices.mapped(self._loop, donate_first=True)
+        self._choose_on_host = jax.jit(self._choose)
 
-    def many_steps(state: TrainState, data: TrainingData, count: Array) -> tuple[TrainState, Metrics]:
+    def bind(self, data: TrainingData) -> Advance:
+        config = self._config
+        pool = _Pool(
+            data.source_labels,
+            data.source_train,
+            np.int32(len(data.source_train)),
+            np.int32(len(data.target)),
+        )
+        row_mb = np.prod(data.source.shape[1:]) * data.source.dtype.itemsize / 2**20
+        # XLA's own CPU convolutions are many times slower inside a loop.
+        can_loop = jax.default_backend() != "cpu" or config.frozen or config.backbone in ("none", "lenet")
+        if not can_loop or row_mb * (len(data.source) + len(data.target)) > config.device_data_mb:
+            return lambda state, count: self._from_host(state, count, data, pool)
+        arrays = data.source[:], data.target[:], pool
+        if row_mb * _COMMON_ROWS <= 64:
+            arrays = jax.tree.map(lambda array: padded(config, array), arrays)
+        resident = devices.replicate(arrays)
+        return lambda state, count: self._many_steps(state, *resident, devices.replicate(np.int32(count)))
+
+    def _choose(self, seed: Array, step: Array, pool: _Pool, guesses: Array) -> tuple[Array, Array]:
+        class_key, source_key, target_key = jax.random.split(step_key(seed, step, "rows"), 3)
+        source_weights, target_weights = self._row_weights(
+            class_key, pool.source_labels[pool.source_train], guesses
+        )
+        source_rows = pool.source_train[draw_rows(source_key, pool.source_count, self._size, source_weights)]
+        return source_rows, draw_rows(target_key, pool.target_count, self._size, target_weights)
+
+    def _loop(
+        self, state: TrainState, source: Array, target: Array, pool: _Pool, count: Array
+    ) -> tuple[TrainState, Metrics]:
+        def batch_for(state: TrainState) -> Batch:
+            chosen = self._choose(state.seed, state.step, pool, state.estimate.guesses)
+            source_rows, target_rows = map(devices.own_share, chosen)
+            return Batch(
+                source[source_rows], pool.source_labels[source_rows], target[target_rows], target_rows
+            )
+
         def add_step(_: Array, carry: tuple[TrainState, Metrics]) -> tuple[TrainState, Metrics]:
-            state, metrics = one_step(carry[0], data)
+            state, metrics = self._step(carry[0], batch_for(carry[0]))
             return state, jax.tree.map(jnp.add, carry[1], metrics)
 
-        zeros = jax.tree.map(lambda x: jnp.zeros(x.shape), jax.eval_shape(one_step, state, data)[1])
-        return lax.fori_loop(0, count, add_step, (state, zeros))
+        metrics = jax.eval_shape(self._step, state, batch_for(state))[1]
+        return lax.fori_loop(0, count, add_step, (state, jax.tree.map(lambda x: jnp.zeros(x.shape), metrics)))
 
-    run = devices.mapped(many_steps, donate_first=True)
-    resident = devices.replicate(TrainingData(*(rows[:] for rows in data)))
-    return lambda state, count: run(state, resident, devices.replicate(np.int32(count)))
-
-
-def _from_host(
-    step: TrainStep, data: TrainingData, choose_rows: Callable[..., tuple[Array, Array]]
-) -> Advance:
-    run, choose = devices.mapped(step, donate_first=True), jax.jit(choose_rows)
-    # Choosing on the host keeps the reader from queueing behind the steps that it is meant to run ahead of.
-    host = jax.local_devices(backend="cpu")[0]
-    labels, train = jax.device_put((data.source_labels, data.source_train), host)
-
-    def advance(state: TrainState, count: int) -> tuple[TrainState, Metrics]:
+    def _from_host(
+        self, state: TrainState, count: int, data: TrainingData, pool: _Pool
+    ) -> tuple[TrainState, Metrics]:
         seed, first, guesses = devices.first_copy((state.seed, state.step, state.estimate.guesses))
+        # Choosing on the host keeps the reader from queueing behind the steps that it is meant to run ahead of.
+        pool, guesses = jax.device_put((pool, guesses), jax.local_devices(backend="cpu")[0])
 
-        def read(number: int) -> Batch:
-            chosen = choose(seed, np.int32(number), labels, train, guesses)
+        def read(step: int) -> Batch:
+            chosen = self._choose_on_host(seed, np.int32(step), pool, guesses)
             source, target = (devices.host_share(np.asarray(rows)) for rows in chosen)
-            return devices.place(Batch(data.source[source], data.source_labels[source], data.target[target]))  # type: ignore[arg-type]
+            return Batch(
+                *devices.place((data.source[source], data.source_labels[source], data.target[target], target))
+            )
 
         history: list[Metrics] = []
-        with ThreadPoolExecutor(_READ_AHEAD) as pool:
+        with ThreadPoolExecutor(_READ_AHEAD) as readers:
             ahead: deque[Future[Batch]] = deque()
             for done in range(count):
                 while len(ahead) < min(_READ_AHEAD, count - done):
-                    ahead.append(pool.submit(read, first + done + len(ahead)))
-                state, metrics = run(state, ahead.popleft().result())
+                    ahead.append(readers.submit(read, first + done + len(ahead)))
+                state, metrics = self._one_step(state, ahead.popleft().result())
                 # Waiting for an earlier step bounds the batches in flight.
                 jax.block_until_ready(history[-2:-1])
                 history.append(metrics)
         return state, devices.place(jax.tree.map(lambda *values: sum(values), *jax.device_get(history)))
 
-    return advance
+
+def padded(config: Config, array: np.ndarray) -> np.ndarray:
+    """Gives all small data sets one shape, so that one compilation serves them all."""
+    # A sampler that weighs rows would count the padding.
+    if array.ndim == 0 or len(array) >= _COMMON_ROWS or config.sampler != "uniform":
+        return array
+    return np.pad(array, [(0, _COMMON_ROWS - len(array))] + [(0, 0)] * (array.ndim - 1))

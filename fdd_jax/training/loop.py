@@ -10,15 +10,13 @@ from tqdm import tqdm
 
 from fdd_jax.config import Config
 from fdd_jax.errors import UserError
-from fdd_jax.objectives.recipe import build_objective
 from fdd_jax.training import devices
-from fdd_jax.training.assembly import Architecture, build_network, with_pretrained_weights
+from fdd_jax.training.assembly import Architecture, with_pretrained_weights
 from fdd_jax.training.evaluation import Logits
-from fdd_jax.training.feeding import TrainingData, make_advance
-from fdd_jax.training.inference import Inference, network_apply
+from fdd_jax.training.feeding import TrainingData
+from fdd_jax.training.programs import programs_for
 from fdd_jax.training.state import TrainState
-from fdd_jax.training.step import initial_state, make_train_step
-from fdd_jax.training.target_estimate import first_estimate, needs_refresh, refreshed
+from fdd_jax.training.target_estimate import domain_centres, first_estimate, needs_refresh, refreshed
 
 Record = dict[str, Any]
 
@@ -38,21 +36,16 @@ class Hooks(NamedTuple):
 class Trainer:
     def __init__(self, config: Config, data: TrainingData, classes: int, architecture: Architecture) -> None:
         self.config, self.data, self.classes, self.architecture = config, data, classes, architecture
-        self.objective = build_objective(config)
-        self.network = build_network(config, classes, architecture, self.objective, training=True)
-        predictor = build_network(config, classes, architecture, self.objective, training=False)
-        self.inference = Inference(network_apply(predictor, config.crop_size))
-        self.advance = make_advance(
-            config, make_train_step(config, self.network, self.objective), data, classes
-        )
+        self._init, self._feeder, self.inference = programs_for(config, classes, architecture)
 
     def initial_state(self) -> TrainState:
-        row = jax.ShapeDtypeStruct(self.data.source.shape[1:], self.data.source.dtype)
         estimate = first_estimate(self.config, self.data, self.classes)
-        state = initial_state(self.config, self.network, self.objective, row, estimate)
+        state = jax.device_get(self._init(np.int32(self.config.seed), self.data.source[:1], estimate))
         variables = (
             with_pretrained_weights(self.config, state.variables) if self.architecture else state.variables
         )
+        if self.config.centre_domains and self.config.adapts:
+            variables["centres"] = {"by_domain": domain_centres(self.config, self.data)}
         return state._replace(params=variables.pop("params"), collections=variables)
 
     def run(self, state: TrainState, hooks: Hooks, progress: bool = True) -> TrainState:
@@ -61,6 +54,7 @@ class Trainer:
         periods = [config.log_every, config.evaluate_every, config.checkpoint_every]
         periods += [config.refresh_every] * needs_refresh(config)
         state, sums, logged = devices.replicate(state), [], step
+        advance = self._feeder.bind(self.data)
         shown = progress and devices.is_main_process()
         with tqdm(
             desc=config.method, initial=step, total=config.steps, unit="step", disable=not shown or None
@@ -71,7 +65,7 @@ class Trainer:
 
             while step < config.steps:
                 count = min(config.steps - step, *(period - step % period for period in periods))
-                state, metrics = self.advance(state, count)
+                state, metrics = advance(state, count)
                 step += count
                 if diverged_at := devices.first_copy(state.diverged_at):
                     raise Diverged(
@@ -94,8 +88,8 @@ class Trainer:
                     )
                     bar.set_postfix(loss=f"{means['task_loss']:.3f}", refresh=False)
                     sums, logged = [], step
-                if needs_refresh(config) and step % config.refresh_every == 0:
-                    estimate = refreshed(config, devices.first_copy(state.estimate), self.data, logits)
+                if needs_refresh(config) and step % config.refresh_every == 0 and step < config.steps:
+                    estimate = refreshed(config, self.data, logits, step / config.steps)
                     state = state._replace(estimate=devices.replicate(estimate))
                 if hooks.save and due(config.checkpoint_every):
                     hooks.save(devices.first_copy(state))

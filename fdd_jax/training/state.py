@@ -11,12 +11,14 @@ class TargetEstimate(NamedTuple):
     """What the model currently makes of the target. It comes from predictions, never from labels.
 
     Attributes:
-        guesses: Each target row's predicted class, if the sampler needs them; otherwise empty.
+        guesses: Each target row's predicted class.
+        guess_weights: How much each guess should count in self-training; 0 if it is too unsure.
         shares: Each class's assumed share of the target.
         class_weights: Those shares over the source's.
     """
 
     guesses: Array
+    guess_weights: Array
     shares: Array
     class_weights: Array
 
@@ -44,11 +46,12 @@ class TrainState(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Rows of both domains. There is no field for target labels."""
+    """Rows of both domains, and the target rows' numbers. There is no field for target labels."""
 
     source: Array
     source_labels: Array
     target: Array
+    target_rows: Array
 
 
 def step_key(seed: Array, step: Array, purpose: str) -> Array:

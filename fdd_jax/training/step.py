@@ -21,26 +21,20 @@ from fdd_jax.training.state import Batch, TargetEstimate, TrainState, step_key
 TrainStep = Callable[[TrainState, Batch], tuple[TrainState, Metrics]]
 
 
-def initial_state(
-    config: Config,
-    network: Network,
-    objective: Objective,
-    row: jax.ShapeDtypeStruct,
-    estimate: TargetEstimate,
-) -> TrainState:
+def make_init(config: Config, network: Network, objective: Objective) -> Callable[..., TrainState]:
     @jax.jit
-    def init(seed: Array, estimate: TargetEstimate) -> TrainState:
+    def init(seed: Array, rows: Array, estimate: TargetEstimate) -> TrainState:
         zero = jnp.zeros((), jnp.int32)
-        rows = augment.centre_crop(augment.as_floats(jnp.zeros((1, *row.shape), row.dtype)), config.crop_size)
-        collections = dict(network.init(step_key(seed, zero, "init"), rows))
-        for tree in (collections["params"], collections["spectral"]):
-            if "critic" in tree and dict(network.critics)["critic"] == network.classes:
+        rows = augment.centre_crop(augment.as_floats(rows), config.crop_size)
+        collections: dict[str, Any] = dict(network.init(step_key(seed, zero, "init"), rows))
+        if ("critic", network.classes) in network.critics:
+            for tree in (collections["params"], collections["spectral"]):
                 tree["critic"] = tree["classifier"]
         params = collections.pop("params")
         optimizer = build_optimizer(config.optimizer, config.steps).init(params)
         return TrainState(seed, zero, params, collections, optimizer, objective.state, estimate, zero)
 
-    return jax.device_get(init(np.int32(config.seed), estimate))
+    return init
 
 
 def make_train_step(config: Config, network: Network, objective: Objective) -> TrainStep:
@@ -55,14 +49,14 @@ def make_train_step(config: Config, network: Network, objective: Objective) -> T
         keys = own_share(jax.random.split(key, len(rows) * jax.device_count()))
         return augment.centre_crop(jax.vmap(change)(keys, rows), config.crop_size)
 
-    def loss(params: Any, state: TrainState, stacked: Array, labels: Array) -> tuple[Array, Any]:
+    def loss(params: Any, state: TrainState, stacked: Array, batch: Batch) -> tuple[Array, Any]:
         domains = [SOURCE if view.domain == "source" else TARGET for view in views.values()]
         activations, collections = network.apply(
             {**state.collections, "params": params},
             stacked,
             train=True,
             reversal=config.reversal_max * jnp.tanh(state.step / (2 * config.reversal_steps)),
-            domain=np.repeat(domains, len(labels)),
+            domain=np.repeat(domains, len(batch.source)),
             rngs={
                 "dropout": jax.random.fold_in(
                     step_key(state.seed, state.step, "dropout"), lax.axis_index(AXIS)
@@ -71,10 +65,18 @@ def make_train_step(config: Config, network: Network, objective: Objective) -> T
             mutable=list(state.collections),
         )
         # The estimators are not means over rows, so every device computes the loss of the whole batch.
-        by_view, labels = gather((_unstack(activations, list(views)), labels))
+        by_view, labels, rows = gather(
+            (_unstack(activations, list(views)), batch.source_labels, batch.target_rows)
+        )
         estimate = state.estimate
         outputs = Outputs(
-            by_view, labels, estimate.class_weights[labels], estimate.shares, state.step / config.steps
+            views=by_view,
+            source_labels=labels,
+            source_weights=estimate.class_weights[labels],
+            target_shares=estimate.shares,
+            target_guesses=estimate.guesses[rows],
+            guess_weights=estimate.guess_weights[rows],
+            progress=state.step / config.steps,
         )
         value, objective_state, metrics = objective.loss(outputs, state.objective)
         chex.assert_rank(value, 0)
@@ -86,7 +88,7 @@ def make_train_step(config: Config, network: Network, objective: Objective) -> T
             [render(view, batch, key) for view, key in zip(views.values(), keys, strict=True)]
         )
         (value, (collections, objective_state, metrics)), gradient = jax.value_and_grad(loss, has_aux=True)(
-            state.params, state, stacked, batch.source_labels
+            state.params, state, stacked, batch
         )
         # The gather's transpose sums all devices' identical losses; the mean undoes that.
         gradient = lax.pmean(gradient, AXIS)

@@ -8,7 +8,9 @@ import pytest
 from flax import traverse_util
 
 from fdd_jax.config import make_config
+from fdd_jax.objectives.recipe import build_objective
 from fdd_jax.training import devices
+from fdd_jax.training.assembly import build_network
 from fdd_jax.training.feeding import TrainingData
 from fdd_jax.training.loop import Trainer
 from fdd_jax.training.state import Batch
@@ -36,6 +38,8 @@ def test_five_steps(shared, method):
         | {"network": {"width": 8, "dropout": 0.0}}
     )
     rows = np.zeros((3, 6), np.float32)
+    objective = build_objective(config)
+    network = build_network(config, 3, None, objective, training=True)
     trainer = Trainer(config, TrainingData(rows, np.arange(3), np.arange(3), rows), 3, None)
     state, initial = trainer.initial_state(), reference["initial"]
     state = state._replace(
@@ -44,13 +48,16 @@ def test_five_steps(shared, method):
         | {"spectral": nested({n: v for n, v in initial.items() if n.endswith(".u")})},
     )
     step, state = (
-        devices.mapped(make_train_step(config, trainer.network, trainer.objective)),
+        devices.mapped(make_train_step(config, network, objective)),
         devices.replicate(state),
     )
 
     for batch, expected in zip(reference["batches"], case["steps"], strict=True):
         batch = Batch(
-            np.float32(batch["source_x"]), np.int32(batch["source_y"]), np.float32(batch["target_x"])
+            np.float32(batch["source_x"]),
+            np.int32(batch["source_y"]),
+            np.float32(batch["target_x"]),
+            np.arange(8),
         )
         state, metrics = step(state, jax.tree.map(lambda x: x[None], batch))
         metrics = devices.first_copy(metrics)

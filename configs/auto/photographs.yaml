@@ -1,0 +1,5 @@
+# What `fdd adapt` starts from for images, unless they are small and grey.
+base: auto/vectors
+backbone: dinov2_small
+frozen: true
+network: {unit_length: true}

@@ -1,0 +1,20 @@
+# The published method on frozen ResNet-50 features. docs/results.md has its accuracy, time and hardware.
+source: office31/amazon
+target: office31/webcam
+source_holdout: 0.0
+backbone: resnet50
+frozen: true
+network: {width: 256, unit_length: true}
+method: kl
+eta: 1.0
+gammas: [0.5, 0.5]
+reversal_max: 0.3
+reversal_steps: 60
+steps: 600
+batch_size: 64
+evaluations: 6
+log_every: 10
+optimizer: {learning_rate: 0.03, weight_decay: 0.001}
+per_method:
+  dann: {reversal_max: 1.0}
+  gaussian_kl: {eta: 0.01}

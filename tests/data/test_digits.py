@@ -1,0 +1,108 @@
+import functools
+import gzip
+import http.server
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+from fdd_jax.data import digits
+from fdd_jax.data.dataset import ReadOptions
+from fdd_jax.data.sources import read_data
+from fdd_jax.errors import UserError
+
+
+def read(name):
+    return read_data(name, ReadOptions())
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A folder that a local server offers in place of the makers' sites, and an empty data folder."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for name in ("MNIST_URL", "USPS_URL"):
+            monkeypatch.setattr(digits, name, f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("FDD_DATA_DIR", str(tmp_path / "data"))
+        yield folder
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "name, side, first_labels, counts",
+    [
+        ("mnist", 28, "72104", [980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009]),
+        ("usps", 16, "96366", [359, 264, 198, 166, 200, 160, 170, 147, 166, 177]),
+    ],
+)
+def test_a_missing_set_is_downloaded_once(shared, served, name, side, first_labels, counts):
+    shutil.copytree(shared / "data" / name, served / "all")
+    for path in (served / "all").iterdir():
+        shutil.copyfile(path, served / path.name)
+    data = read(f"{name}:test")
+    assert data.content.shape == (sum(counts), side, side, 1)
+    assert "".join(data.labels[:5]) == first_labels
+    assert np.bincount(data.labels.astype(int)).tolist() == counts
+    assert (data.content.min(), data.content.max()) == (0, 255)
+    assert data.content[:, 0, 0].mean() < 5
+    for path in served.glob("*.gz"):
+        path.unlink()
+    np.testing.assert_array_equal(read(f"{name}:test").content, data.content)
+
+
+@pytest.mark.parametrize("name, file", [("mnist", "t10k-images-idx3-ubyte.gz"), ("usps", "zip.test.gz")])
+@pytest.mark.parametrize(
+    "content",
+    [None, b"<html>Sign in</html>", gzip.compress(b"1 2 3\n" * 999)[:-9], gzip.compress(b"1 2\n")],
+    ids=range(4),
+)
+def test_a_bad_download_names_the_address_and_leaves_nothing(served, tmp_path, name, file, content):
+    if content:
+        (served / file).write_bytes(content)
+    with pytest.raises(UserError, match=f"http://127.0.0.1.*{file}.*save it as .*data/{name}/{file}"):
+        read(f"{name}:test")
+    assert not list((tmp_path / "data" / name).iterdir())
+
+
+def test_a_damaged_local_file_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("FDD_DATA_DIR", str(tmp_path))
+    (tmp_path / "usps").mkdir()
+    (tmp_path / "usps/zip.train.gz").write_bytes(b"nothing")
+    with pytest.raises(UserError, match="usps is damaged"):
+        read("usps")
+
+
+def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch):
+    import tensorflow_datasets as tfds
+
+    monkeypatch.setenv("FDD_DATA_DIR", str(tmp_path))
+    images = np.random.default_rng(0).integers(0, 256, (6, 8, 8, 1), dtype=np.uint8)
+
+    class TinyShapes(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.0.0")
+
+        def _info(self):
+            features = {
+                "x": tfds.features.Image(shape=(8, 8, 1)),
+                "y": tfds.features.ClassLabel(names=["dot", "bar"]),
+            }
+            return tfds.core.DatasetInfo(
+                builder=self, features=tfds.features.FeaturesDict(features), supervised_keys=("x", "y")
+            )
+
+        def _split_generators(self, manager):
+            return {"train": self._generate_examples(range(4)), "test": self._generate_examples(range(4, 6))}
+
+        def _generate_examples(self, rows):
+            return ((row, {"x": images[row], "y": row % 2}) for row in rows)
+
+    builder = TinyShapes(data_dir=tmp_path / "tfds", file_format="array_record")
+    builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+    for name, rows in (("tfds:tiny_shapes", range(4)), ("tfds:tiny_shapes:test", range(4, 6))):
+        data = read(name)
+        found = {image.tobytes(): label for image, label in zip(data.content, data.labels, strict=True)}
+        assert found == {images[row].tobytes(): ["dot", "bar"][row % 2] for row in rows}

@@ -1,0 +1,70 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from fdd_jax import FDDClassifier
+
+
+@pytest.fixture
+def data(blobs):
+    return *blobs(150, 0), *blobs(90, 1, shift=0.5)
+
+
+@pytest.mark.parametrize(
+    "names", [[-1, 1, 10], ["007", "b", "a"], [True, False, False]], ids=["int", "str", "bool"]
+)
+def test_predictions_come_in_the_users_labels_and_survive_pickling(data, names):
+    x, y, target, truth = data
+    names = np.array(names)
+    model = clone(FDDClassifier(steps=100)).fit(x, names[y], X_target=target)
+    assert model.predict(target).dtype == names.dtype
+    assert model.score(target, names[truth]) > 0.95
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict_proba(target), model.predict_proba(target)
+    )
+    assert model.transform(target).shape == (90, len(model.get_feature_names_out()))
+
+
+def test_frames_and_sparse_matrices_give_what_arrays_give(data):
+    x, y, target, _ = data
+    expected = FDDClassifier(steps=100).fit(x, y, X_target=target).predict_proba(target)
+    frame, reordered = (
+        pd.DataFrame(x, columns=list("abcde")),
+        pd.DataFrame(target, columns=list("abcde")).iloc[:, ::-1],
+    )
+    for source, other in ((frame, reordered), (sparse.csr_array(x), sparse.coo_matrix(target))):
+        model = FDDClassifier(steps=100).fit(source, y, X_target=other)
+        np.testing.assert_allclose(model.predict_proba(other), expected, atol=1e-4)
+
+
+def test_a_pipeline_transforms_and_routes_the_target(data):
+    x, y, target, _ = data
+    scaler = StandardScaler().fit(x)
+    direct = FDDClassifier(steps=100).fit(scaler.transform(x), y, X_target=scaler.transform(target))
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(StandardScaler(), FDDClassifier(steps=100), transform_input=["X_target"])
+        pipeline.fit(x, y, X_target=target)
+    assert pipeline[-1].config_.adapts
+    np.testing.assert_allclose(
+        pipeline.predict_proba(target), direct.predict_proba(scaler.transform(target)), atol=1e-4
+    )
+
+
+def test_with_no_target_it_trains_on_the_source_alone(data):
+    x, y, target, truth = data
+    model = FDDClassifier(steps=100).fit(x, y)
+    assert model.config_.method == "source_only" and model.score(target, truth) > 0.95
+
+
+@pytest.mark.slow
+@parametrize_with_checks([FDDClassifier(steps=100)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
