@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fdd_jax.paths import cache_dir
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+USER_CACHE = cache_dir()
 
 
 @pytest.fixture(scope="session")
@@ -74,3 +77,9 @@ def blobs():
         return (6 * np.eye(5)[y] + random.normal(size=(rows, 5)) + shift).astype(np.float32), y
 
     return make
+
+
+@pytest.fixture
+def user_cache(monkeypatch):
+    """For slow tests, whose frozen features take minutes to compute again."""
+    monkeypatch.setenv("FDD_CACHE_DIR", str(USER_CACHE))

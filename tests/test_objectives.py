@@ -34,6 +34,7 @@ def outputs(scale=3.0):
         np.array([0.1, 0.2, 0.3, 0.4]),
         random.integers(CLASSES, size=ROWS),
         random.random(ROWS),
+        0.4,
         0.5,
     )
 
@@ -76,7 +77,8 @@ def expected_terms(o):
             -4 * np.log(pick(sigma_s, guess_s)).mean() - np.log(1 - pick(sigma_t, guess_t)).mean(),
         ),
         ({"method": "gaussian_kl"}, kl(source, target) + kl(target, source)),
-        ({"method": "kl", "warmup": 0.6}, 0),
+        ({"method": "kl", "least_margin": 0.5}, 0),
+        ({"eta": 0.0, "information": 1.0, "warmup": 0.3}, 0),
         (
             {"eta": 0.0, "self_training": 1.0},
             -np.mean(o.guess_weights * pick(special.log_softmax(perturbed.logits, axis=1), o.target_guesses)),

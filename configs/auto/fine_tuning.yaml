@@ -4,7 +4,7 @@ backbone: resnet50
 image_size: 256
 crop_size: 224
 augment: crop_flip
-network: {width: 1024, init: small_normal}
+network: {width: 1024, init: small_normal, norm_statistics: source}
 method: jeffreys
 eta: 1.0
 gammas: [0.5, 0.5]

@@ -3,7 +3,7 @@ backbone: lenet
 image_size: 28
 channels: 1
 augment: warp
-network: {width: 256, activation: leaky_relu, channel_dropout: 0.1}
+network: {width: 256, activation: leaky_relu, channel_dropout: 0.1, norm_statistics: source}
 method: jeffreys
 eta: 0.5
 gammas: [0.5, 0.5]

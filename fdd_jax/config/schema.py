@@ -29,6 +29,7 @@ class NetworkConfig(Section):
     channel_dropout: Share = 0.5
     init: Literal["uniform", "small_normal"] = "uniform"
     unit_length: bool = False
+    norm_statistics: Literal["both", "source"] = "both"
 
 
 class OptimizerConfig(Section):
@@ -79,7 +80,8 @@ class Config(Section):
     information: Weight = 0.0
     centre_domains: bool = False
     class_shares: Literal["alike", "estimated"] = "alike"
-    warmup: Share = 0.0
+    warmup: Annotated[float, Field(ge=0, lt=0.5, strict=True)] = 0.0
+    least_margin: Weight = 0.0
     refreshes: Count = 16
 
     # Training

@@ -45,7 +45,7 @@ class Network(nn.Module):
             x = unit_length(x)
         if self.has_variable("centres", "by_domain"):
             x = x - jnp.asarray(self.get_variable("centres", "by_domain"))[domain]
-        z = self.bottleneck(x, train)
+        z = self.bottleneck(x, train, domain)
         z, heads = (z, {}) if self.latent is None else self.latent(z, train)
         head_init = nn.initializers.normal(0.01) if self.config.init == "small_normal" else None
         logits = Head(self.classes, self.config.dropout, head_init, name="classifier")(z, train)
@@ -55,11 +55,15 @@ class Network(nn.Module):
         return Activations(z, logits, heads)
 
     @nn.nowrap
-    def bottleneck(self, x: Array, train: bool) -> Array:
+    def bottleneck(self, x: Array, train: bool, domain: ArrayLike) -> Array:
         kernel_init = bias_init = uniform_init(x.shape[-1])
         if self.config.init == "small_normal":
             kernel_init, bias_init = nn.initializers.normal(0.005), nn.initializers.constant(0.1)
         z = nn.Dense(self.config.width, kernel_init=kernel_init, bias_init=bias_init, name="bottleneck")(x)
-        z = nn.BatchNorm(not train, momentum=0.9, epsilon=1e-5, axis_name=self.axis_name, name="norm")(z)
+        # Target rows in the statistics let the source loss gain by silencing the target's commonest classes.
+        source_only = train and self.config.norm_statistics == "source"
+        counted = jnp.reshape(jnp.equal(domain, SOURCE), (-1, 1)) if source_only else None
+        norm = nn.BatchNorm(not train, momentum=0.9, epsilon=1e-5, axis_name=self.axis_name, name="norm")
+        z = norm(z, mask=counted)
         z = nn.relu(z) if self.config.activation == "relu" else nn.leaky_relu(z, 0.01)
         return nn.Dropout(self.config.dropout)(z, deterministic=not train)

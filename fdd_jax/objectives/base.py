@@ -34,6 +34,7 @@ class Outputs(NamedTuple):
         target_shares: Each class's assumed share of the target.
         target_guesses, guess_weights: Per target row, its class as last predicted for the whole target, and
             how much that guess counts. Only recipes with `self_training` keep them up to date.
+        target_margin: How sure the warmed-up model was of the target, relative to the source.
         progress: From 0 at the first step towards 1 at the last.
     """
 
@@ -43,6 +44,7 @@ class Outputs(NamedTuple):
     target_shares: Array
     target_guesses: Array
     guess_weights: Array
+    target_margin: Array
     progress: Array
 
 
@@ -86,12 +88,12 @@ def weighted_sum(terms: Mapping[str, tuple[float, Objective]]) -> Objective:
     )
 
 
-def after_warmup(warmup: float, objective: Objective) -> Objective:
-    """Counts for nothing until the share `warmup` of the steps has passed."""
+def only_when(holds: Callable[[Outputs], Array], objective: Objective) -> Objective:
+    """Counts for nothing in the steps where `holds` is false."""
 
     def loss(outputs: Outputs, state: Any) -> tuple[Array, Any, Metrics]:
         value, state, metrics = objective.loss(outputs, state)
-        return jnp.where(outputs.progress >= warmup, value, 0), state, metrics
+        return jnp.where(holds(outputs), value, 0), state, metrics
 
     return replace(objective, loss=loss)
 

@@ -2,10 +2,13 @@
 
 from functools import partial
 
+import jax.numpy as jnp
+from jax import Array
+
 from fdd_jax import divergences
 from fdd_jax.config import Config
 from fdd_jax.errors import UserError
-from fdd_jax.objectives.base import Objective, after_warmup, weighted_sum
+from fdd_jax.objectives.base import Objective, Outputs, only_when, weighted_sum
 from fdd_jax.objectives.consistency import consistency
 from fdd_jax.objectives.dann import dann
 from fdd_jax.objectives.fdd import fdd
@@ -20,20 +23,25 @@ _BASELINES = {"dann": dann, "mdd": mdd, "gaussian_kl": gaussian_kl}
 
 
 def build_objective(config: Config) -> Objective:
+    def aligns(outputs: Outputs) -> Array:
+        # Aligning a target that the model hardly recognises does harm: any matching of classes will do.
+        return (outputs.progress >= config.warmup) & (
+            jnp.maximum(outputs.target_margin, 0) >= config.least_margin
+        )
+
+    def trusts_guesses(outputs: Outputs) -> Array:
+        # Training on its own guesses locks in a model's mistakes, so alignment gets a head start.
+        return outputs.progress >= 2 * config.warmup
+
     terms = {"source": (1.0, source_loss())}
     if config.adapts:
-        on_target = {
-            "method": (config.eta, _method(config)),
-            "self_training": (config.self_training, self_training()),
-            "consistency": (config.consistency, consistency()),
-            "information": (config.information, information()),
-        }
         terms |= {
-            name: (weight, after_warmup(config.warmup, term))
-            for name, (weight, term) in on_target.items()
-            if weight
+            "method": (config.eta, only_when(aligns, _method(config))),
+            "self_training": (config.self_training, only_when(trusts_guesses, self_training())),
+            "consistency": (config.consistency, only_when(trusts_guesses, consistency())),
+            "information": (config.information, only_when(trusts_guesses, information())),
         }
-    return weighted_sum(terms)
+    return weighted_sum({name: term for name, term in terms.items() if term[0] > 0})
 
 
 def _method(config: Config) -> Objective:

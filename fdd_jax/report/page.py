@@ -47,6 +47,7 @@ def write_report(run: RunFolder, result: dict[str, Any], target: Dataset) -> Non
         chance_loss=_entropy(sample["source_counts"]),
         charts=[chart for chart in charts if chart and config.method != "gapboost"],
         maps=maps,
+        margin=float(sample.get("target_margin", -1)),
         items=len(target),
         classes=len(classes),
         shares=_shares(classes, sample),
@@ -63,14 +64,14 @@ def _entropy(counts: np.ndarray) -> float:
 
 def _shares(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[str, Any]]:
     source, counts = sample["source_counts"] / sample["source_counts"].sum(), sample["predicted_counts"]
-    assumed = sample["assumed_shares"]
+    assumed = sample.get("assumed_shares", source)
     return [
         {
             "name": classes[index],
             "count": int(counts[index]),
             "target": counts[index] / counts.sum(),
             "source": source[index],
-            "assumed": assumed[index] if len(assumed) else source[index],
+            "assumed": assumed[index],
         }
         for index in np.argsort(-counts, kind="stable")[:MOST_CLASSES]
     ]

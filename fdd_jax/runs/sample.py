@@ -9,6 +9,7 @@ from fdd_jax.files import replacing
 from fdd_jax.models.network import SOURCE, TARGET
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.training.feeding import TrainingData
+from fdd_jax.training.state import TargetEstimate
 
 SAMPLE_ROWS = 500
 DOUBTFUL_ROWS = 24
@@ -17,7 +18,7 @@ Features = Callable[[Rows, np.ndarray, int], np.ndarray]
 
 
 def take_sample(
-    data: TrainingData, features: dict[str, Features], predicted: np.ndarray, target_shares: np.ndarray
+    data: TrainingData, features: dict[str, Features], predicted: np.ndarray, estimate: TargetEstimate | None
 ) -> dict[str, np.ndarray]:
     """`features` has a function for "before" and for "after". `predicted` holds probabilities for all the target."""
     random = np.random.default_rng(0)
@@ -32,9 +33,10 @@ def take_sample(
         "target_predicted": guesses[target],
         "source_counts": np.bincount(data.source_labels[data.source_labels >= 0], minlength=classes),
         "predicted_counts": np.bincount(guesses, minlength=classes),
-        "assumed_shares": target_shares,
         "confidence_counts": np.histogram(confidence, bins=20, range=(0, 1))[0],
     }
+    if estimate is not None:
+        arrays |= {"assumed_shares": estimate.shares, "target_margin": estimate.margin}
     for moment, function in features.items():
         arrays[f"source_{moment}"] = function(data.source, source, SOURCE).astype(np.float16)
         arrays[f"target_{moment}"] = function(data.target, target, TARGET).astype(np.float16)

@@ -33,6 +33,7 @@ from fdd_jax.training.feeding import TrainingData
 from fdd_jax.training.inference import Inference
 from fdd_jax.training.loop import Hooks, Trainer
 from fdd_jax.training.model import probabilities
+from fdd_jax.training.state import TargetEstimate
 
 Result = dict[str, Any]
 _SCORES = ("source_accuracy", "target_accuracy", "target_balanced_accuracy")
@@ -42,7 +43,7 @@ class _Trained(NamedTuple):
     variables: dict[str, Any]
     target_logits: np.ndarray
     features: dict[str, Features]
-    assumed_shares: np.ndarray
+    estimate: TargetEstimate | None
 
 
 def train(config: Config, workdir: str | Path, light: bool = False, domains: Domains | None = None) -> Result:
@@ -84,7 +85,7 @@ def train(config: Config, workdir: str | Path, light: bool = False, domains: Dom
 
         trained = fit(run, light, started)
         predicted = probabilities(trained.target_logits)
-        sample = take_sample(data, trained.features, predicted, trained.assumed_shares)
+        sample = take_sample(data, trained.features, predicted, trained.estimate)
         if devices.is_main_process():
             save_weights(run, trained.variables)
             write_predictions(run.predictions, classes, [(domains.target.items, predicted)])
@@ -128,9 +129,7 @@ def _train_boosted(
     with _timed_log(run, 0, not light, started) as log:
         log(scores)
     infer = partial(Inference(boosted_apply), devices.replicate(variables))
-    return _Trained(
-        variables, infer(data.target), {"before": lambda rows, chosen, _: rows[chosen]}, np.zeros(0)
-    )
+    return _Trained(variables, infer(data.target), {"before": lambda rows, chosen, _: rows[chosen]}, None)
 
 
 def _train_network(
@@ -147,7 +146,7 @@ def _train_network(
         state = trainer.run(state, Hooks(evaluator, log, save), progress=not light)
     before, after = (partial(trainer.inference, devices.replicate(s.variables)) for s in (first, state))
     features = {"before": partial(before, output="features"), "after": partial(after, output="features")}
-    return _Trained(state.variables, after(trainer.data.target), features, state.estimate.shares)  # type: ignore[arg-type]
+    return _Trained(state.variables, after(trainer.data.target), features, state.estimate)  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def choose_config(source: Dataset, settings: Settings) -> Config:
     config = load_config(f"auto/{recipe}", merge(picked, settings))
     if recipe in ("vectors", "photographs"):
         # More rows earn more steps, but less than in proportion.
-        steps = int(np.clip(100 * round(math.sqrt(len(source)) / 15), config.steps, 6000))
+        steps = int(np.clip(100 * round(math.sqrt(len(source)) / 12), config.steps, 6000))
         length = {"steps": settings.get("steps", steps), "reversal_steps": settings.get("steps", steps) / 10}
         config = load_config(f"auto/{recipe}", merge(picked, length, settings))
     return config

@@ -88,8 +88,14 @@ class Trainer:
                     )
                     bar.set_postfix(loss=f"{means['task_loss']:.3f}", refresh=False)
                     sums, logged = [], step
-                if needs_refresh(config) and step % config.refresh_every == 0 and step < config.steps:
-                    estimate = refreshed(config, self.data, logits, step / config.steps)
+                if (
+                    needs_refresh(config)
+                    and step % config.refresh_every == 0
+                    and config.warmup <= step / config.steps < 1
+                ):
+                    estimate = refreshed(
+                        config, devices.first_copy(state.estimate), self.data, logits, step / config.steps
+                    )
                     state = state._replace(estimate=devices.replicate(estimate))
                 if hooks.save and due(config.checkpoint_every):
                     hooks.save(devices.first_copy(state))

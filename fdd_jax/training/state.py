@@ -15,12 +15,14 @@ class TargetEstimate(NamedTuple):
         guess_weights: How much each guess should count in self-training; 0 if it is too unsure.
         shares: Each class's assumed share of the target.
         class_weights: Those shares over the source's.
+        margin: The target's median margin over the source's, as the warm-up ended; negative until then.
     """
 
     guesses: Array
     guess_weights: Array
     shares: Array
     class_weights: Array
+    margin: Array
 
 
 class TrainState(NamedTuple):

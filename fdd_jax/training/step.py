@@ -76,6 +76,7 @@ def make_train_step(config: Config, network: Network, objective: Objective) -> T
             target_shares=estimate.shares,
             target_guesses=estimate.guesses[rows],
             guess_weights=estimate.guess_weights[rows],
+            target_margin=estimate.margin,
             progress=state.step / config.steps,
         )
         value, objective_state, metrics = objective.loss(outputs, state.objective)

@@ -5,50 +5,63 @@ import numpy as np
 from fdd_jax.config import Config
 from fdd_jax.errors import UserError
 from fdd_jax.models.heads import unit_length
-from fdd_jax.models.network import TARGET
+from fdd_jax.models.network import SOURCE, TARGET
 from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData, padded
 from fdd_jax.training.state import TargetEstimate
 
 FIRST_TRUSTED_SHARE = 0.3
-# Guesses of a rare class count for more, by this power of its rarity. At 0, rare classes shrink; at 0.5 they grow.
+# The source loss already leans against its rare classes, so guesses of them count for more, by this power.
 RARITY_POWER = 0.25
+_MARGIN_ROWS = 2048
 
 
 def needs_refresh(config: Config) -> bool:
     uses_guesses = config.self_training > 0 or config.sampler == "implicit_alignment"
-    return config.adapts and (uses_guesses or config.class_shares == "estimated")
+    return config.adapts and (uses_guesses or config.class_shares == "estimated" or config.least_margin > 0)
 
 
 def first_estimate(config: Config, data: TrainingData, classes: int) -> TargetEstimate:
     """Random guesses that count for nothing, and the source's class shares."""
     rows = len(data.target) if needs_refresh(config) else 1
     guesses = np.random.default_rng(config.seed).integers(classes, size=rows)
-    return _estimate(config, data, guesses, np.zeros(rows), _source_shares(data, classes))
+    return _estimate(config, data, guesses, np.zeros(rows), _source_shares(data, classes), margin=-1)
 
 
-def refreshed(config: Config, data: TrainingData, logits: Logits, progress: float) -> TargetEstimate:
+def refreshed(
+    config: Config, last: TargetEstimate, data: TrainingData, logits: Logits, progress: float
+) -> TargetEstimate:
     scores = logits(data.target, np.arange(len(data.target)), TARGET)
-    guesses, classes = scores.argmax(axis=1), scores.shape[1]
-    shares = _source_shares(data, classes)
+    guesses, margins, classes = scores.argmax(axis=1), margins_of(scores), scores.shape[1]
+    shares = source_shares = _source_shares(data, classes)
     if config.class_shares == "estimated":
         # The floor keeps a batch's weights from all being 0.
         shares = np.maximum(np.bincount(guesses, minlength=classes) / len(guesses), 1e-3 / classes)
-    trusted = FIRST_TRUSTED_SHARE + (1 - FIRST_TRUSTED_SHARE) * progress
-    return _estimate(config, data, guesses, guess_weights(scores, trusted), shares / shares.sum())
+    margin = float(last.margin)
+    if margin < 0:
+        # Measured once, since adapting makes a model sure of the target, rightly or not.
+        rows = np.random.default_rng(0).permutation(data.source_train)[:_MARGIN_ROWS]
+        margin = np.median(margins) / max(np.median(margins_of(logits(data.source, rows, SOURCE))), 1e-9)
+    trusted = surest_of_each_class(
+        guesses, margins, FIRST_TRUSTED_SHARE + (1 - FIRST_TRUSTED_SHARE) * progress
+    )
+    weights = trusted * source_shares[guesses] ** -RARITY_POWER
+    return _estimate(config, data, guesses, weights / weights.mean(), shares / shares.sum(), margin)
 
 
-def guess_weights(logits: np.ndarray, trusted: float) -> np.ndarray:
-    """Weights with a mean of 1, for the surest share `trusted` of each predicted class.
-
-    One threshold for all classes would mostly pick the common ones, which then swallow the rare ones.
-    """
+def margins_of(logits: np.ndarray) -> np.ndarray:
+    """How far each row's top logit leads the next."""
     second, first = np.partition(logits, -2, axis=1)[:, -2:].T
-    guesses, margins, weights = logits.argmax(axis=1), first - second, np.zeros(len(logits))
+    return first - second
+
+
+def surest_of_each_class(guesses: np.ndarray, margins: np.ndarray, share: float) -> np.ndarray:
+    """One threshold for all classes would mostly pick the common ones, which then swallow the rare ones."""
+    chosen = np.zeros(len(guesses), bool)
     for guess in np.unique(guesses):
         rows = np.flatnonzero(guesses == guess)
-        weights[rows[margins[rows] >= np.quantile(margins[rows], 1 - trusted)]] = len(rows) ** -RARITY_POWER
-    return weights / weights.mean()
+        chosen[rows] = margins[rows] >= np.quantile(margins[rows], 1 - share)
+    return chosen
 
 
 def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
@@ -66,8 +79,13 @@ def _source_shares(data: TrainingData, classes: int) -> np.ndarray:
 
 
 def _estimate(
-    config: Config, data: TrainingData, guesses: np.ndarray, weights: np.ndarray, shares: np.ndarray
+    config: Config,
+    data: TrainingData,
+    guesses: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    margin: float,
 ) -> TargetEstimate:
     per_row = padded(config, guesses.astype(np.int32)), padded(config, weights.astype(np.float32))
     per_class = np.float32([shares, shares / _source_shares(data, len(shares))])
-    return TargetEstimate(*per_row, *per_class)  # type: ignore[arg-type]
+    return TargetEstimate(*per_row, *per_class, np.asarray(margin, np.float32))  # type: ignore[arg-type]

@@ -1,0 +1,106 @@
+"""The defaults against source-only training, over three seeds. Run with `-s` to see the figures."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
+
+from fdd_jax import FDDClassifier, train
+from fdd_jax.data.arrays import read_array
+from fdd_jax.data.newsgroups import load_newsgroups
+from fdd_jax.runs.adapt import plan
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def real_data(shared, monkeypatch, user_cache):
+    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+
+
+def gain(name, scores):
+    """`scores(adapts, seed)` gives accuracy and balanced accuracy. Returns the gains in both, in points."""
+    plain, adapted = (
+        100 * np.mean([scores(adapts, seed) for seed in range(3)], axis=0) for adapts in (False, True)
+    )
+    print(f"\n{name}: source only {plain.round(1)}, defaults {adapted.round(1)}")
+    return adapted - plain
+
+
+def gain_on_arrays(name, x, y, target, truth):
+    def scores(adapts, seed):
+        predicted = (
+            FDDClassifier(random_state=seed).fit(x, y, X_target=target if adapts else None).predict(target)
+        )
+        return accuracy_score(truth, predicted), balanced_accuracy_score(truth, predicted)
+
+    return gain(name, scores)
+
+
+@pytest.mark.parametrize("case", ["halves of Amazon", "Webcam with 10 classes"])
+def test_no_harm_on_photographs(shared, tmp_path, case):
+    amazon, webcam = (
+        sorted((shared / "data/office31" / name).glob("images/*/*.jpg")) for name in ("amazon", "webcam")
+    )
+    ten = sorted({path.parent.name for path in webcam})[:10]
+    domains = (
+        (amazon[::2], amazon[1::2])
+        if "halves" in case
+        else (amazon, [p for p in webcam if p.parent.name in ten])
+    )
+    settings = {}
+    for key, paths in zip(("source", "target"), domains, strict=True):
+        settings[key] = str(tmp_path / f"{key}.txt")
+        (tmp_path / f"{key}.txt").write_text("".join(f"{path} {path.parent.name}\n" for path in paths))
+
+    def scores(adapts, seed):
+        config, domains = plan(settings | {"seed": seed} | ({} if adapts else {"method": "source_only"}))
+        result = train(config, tmp_path / f"{adapts}{seed}", light=True, domains=domains)
+        return result["target_accuracy"], result["target_balanced_accuracy"]
+
+    assert min(gain(case, scores)) >= -1
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [(11, 19, 10, 18), (14, 4, 12, 5), (8, 13, 9, 15), (17, 15, 19, 14), (4, 8, 5, 9), (20, 2, 19, 3)],
+)
+def test_no_harm_on_newsgroups_at_ten_to_one(groups):
+    posts = load_newsgroups()
+    first, second, common, rare = (np.flatnonzero(posts.groups == group) for group in groups)
+    source, target = np.r_[first, second], np.r_[common, rare[::10]]
+    counts = CountVectorizer(min_df=2).fit_transform(
+        posts.texts[row].partition("\n\n")[2] for row in np.r_[source, target]
+    )
+    x, y = counts[: len(source)], np.isin(source, second)
+    assert min(gain_on_arrays(f"Groups {groups}", x, y, counts[len(source) :], np.isin(target, rare))) >= -1
+
+
+@pytest.mark.parametrize("seed, shift", [(0, 0.0), (1, 0.0), (2, 0.4)])
+def test_no_harm_with_five_percent_positives(seed, shift):
+    x, y = make_classification(8000, 20, n_informative=8, weights=[0.95], flip_y=0.005, random_state=seed)
+    target = x[4000:] + shift * x.std(axis=0) * np.random.default_rng(seed).normal(size=20)
+    assert (
+        min(
+            gain_on_arrays(f"5% positives, table {seed}, shift {shift}", x[:4000], y[:4000], target, y[4000:])
+        )
+        >= -1
+    )
+
+
+def test_three_points_gained_on_surf(shared):
+    domains = {
+        path.name[0].upper(): read_array(path)
+        for path in sorted((shared / "data/office_caltech_surf").iterdir())
+    }
+    gains = [
+        gain_on_arrays(
+            f"SURF {a}→{b}",
+            *(part for d in (domains[a], domains[b]) for part in (d.content, d.labels.astype(int))),
+        )
+        for a, b in permutations(domains, 2)
+    ]
+    assert np.mean(gains, axis=0)[0] >= 3
