@@ -4,7 +4,7 @@ target: office31/webcam
 source_holdout: 0.0
 backbone: resnet50
 frozen: true
-network: {width: 256, unit_length: true}
+network: {width: 256, dropout: 0.3, unit_length: true}
 method: kl
 eta: 1.0
 gammas: [0.5, 0.5]
