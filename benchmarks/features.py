@@ -10,13 +10,13 @@ import argparse
 import os
 import statistics
 import tempfile
-import time
 from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 import torch
 from PIL import Image
+from timing import seconds
 from torch_backbones import TorchBackbone
 
 from fdd_jax.data.image_files import read_image_folder
@@ -44,12 +44,6 @@ def torch_features(model, loader, precision):
 def our_features(encoder, data):
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, FDD_CACHE_DIR=cache):
         return encoder.encode(data)
-
-
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def sample(data, count):

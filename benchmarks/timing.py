@@ -23,7 +23,8 @@ def compare(title, sides, rounds, per=1, unit="s"):
         spread = f"({min(values):.2f} to {max(values):.2f})"
         ratio = medians[name] / next(iter(medians.values()))
         print(
-            f"  {name:28}{medians[name]:9.2f} {unit} {spread:22}{ratio:5.2f}× ours; first call {first[name]:.1f} s",
+            f"  {name:28}{medians[name]:9.2f} {unit} {spread:22}{ratio:5.2f}× ours; "
+            f"first call {first[name]:.1f} s",
             flush=True,
         )
     return medians

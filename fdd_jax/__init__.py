@@ -1,4 +1,4 @@
-"""Domain adaptation in JAX. Names load on first use, so that `fdd_jax.divergences` costs only JAX and chex."""
+"""Domain adaptation in JAX. Names load on first use, so that importing stays quick."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils import Tags, assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -124,7 +124,10 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         return as_settings(plain | fixed | ({} if adapts else {"method": "source_only"}))
 
     def _index_labels(self, source: Dataset, y: Any) -> np.ndarray:
-        y = validate_data(self, y=column_or_1d(y, warn=True) if y is not None else y, reset=False)
+        if y is None:
+            raise UserError("FDDClassifier requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_consistent_length(source.labels, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)

@@ -49,7 +49,7 @@ class _Sample(NamedTuple):
         return peak + jnp.log(self.mean(lambda x: jnp.exp(x - peak)))
 
     def scaled(self, factor: ArrayLike) -> "_Sample":
-        return self._replace(values=factor * self.values)
+        return self._replace(values=self.values * factor)
 
 
 def _axes(axis_name: Hashable | None) -> Hashable:

@@ -30,7 +30,7 @@ def require_determinism() -> None:
 
 
 def join_processes(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
-    """With no coordinator, JAX finds the others from the cluster's own settings (Slurm, Open MPI or a TPU pod)."""
+    """With no coordinator, JAX finds the others by itself under Slurm, Open MPI or on a TPU pod."""
     import jax
 
     if coordinator is None:

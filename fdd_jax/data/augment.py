@@ -23,7 +23,7 @@ def centre_crop(images: Array, size: int | None) -> Array:
 
 
 def crop_flip(key: Array, image: Array, size: int) -> Array:
-    """A random box of 8% to 100% of the area and an aspect of 3:4 to 4:3, resized, and mirrored half the time."""
+    """A box of 8% to 100% of the area and an aspect of 3:4 to 4:3, resized, and mirrored half the time."""
     shape_key, place_key = jax.random.split(key)
     area, aspect = jax.random.uniform(shape_key, (2, 10))
     stretch = (4 / 3) ** (aspect - 0.5)
@@ -55,10 +55,12 @@ def warp(key: Array, image: Array, strength: float = 1.0) -> Array:
 
 
 def strong(key: Array, item: Array) -> Array:
-    """A large warp for an image; for a vector, half of its values dropped."""
+    """A large warp for an image; for a vector, up to half of its values dropped."""
     if item.ndim == 3:
         return warp(key, item, strength=2.5)
-    return item * jax.random.bernoulli(key, 0.5, item.shape) * 2
+    # In a long vector other values stand in for a dropped one. In a short one they do not.
+    kept = 1 - 0.5 * min(1, item.size / 256)
+    return item * jax.random.bernoulli(key, kept, item.shape) / kept
 
 
 def usual(name: str, size: int) -> Augment:

@@ -1,4 +1,4 @@
-"""Implicit class alignment (Jiang et al. 2020): both halves of a batch come from one random set of classes."""
+"""Implicit class alignment (Jiang et al. 2020): both domains' rows come from one random set of classes."""
 
 import jax
 import jax.numpy as jnp

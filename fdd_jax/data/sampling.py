@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
-# (key, source labels, predicted target labels) -> a weight for each row of each domain, or None for equal ones.
+# (key, source labels, predicted target labels) -> each domain's row weights, or None for equal ones.
 RowWeights = Callable[[Array, Array, Array], tuple[Array | None, Array | None]]
 
 

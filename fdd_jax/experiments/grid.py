@@ -92,7 +92,7 @@ class Grid:
                 )
 
     def candidates(self, row: Row, task: Task) -> list[list[Run]]:
-        """For each setting that the oracle may choose among, a run per seed. The first is the default setting."""
+        """A run per seed for each setting that the oracle may choose among, the default first."""
         variants = [
             variant for settings in row.runs for variant in self._variants(as_settings(settings), task)
         ]

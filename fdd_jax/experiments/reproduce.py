@@ -92,6 +92,6 @@ def _plan(runs: list[Run], waiting: list[Run]) -> str:
     if any(not run.config.frozen and run.config.backbone not in ("none", "lenet") for run in waiting):
         images = sum(2 * run.config.steps * run.config.batch_size for run in waiting)
         lines.append(
-            f"Fine-tuning needs an accelerator: {images / 3.6e6:,.0f} hours at an assumed 1,000 images a second."
+            f"Fine-tuning needs an accelerator: {images / 3.6e6:,.0f} hours if it does 1,000 images a second."
         )
     return "\n".join(lines)

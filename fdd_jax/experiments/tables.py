@@ -25,7 +25,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 class Cell(NamedTuple):
-    """Accuracy in percent for each seed that finished all of the cell's tasks, and what kept the others out."""
+    """Accuracy in percent for each seed that finished all the cell's tasks, and what stopped the rest."""
 
     label_free: BySeed
     oracle: BySeed
@@ -81,12 +81,12 @@ def write_table(grid: Grid) -> str:
     for title, row in grid.experiment.rows.items():
         by_task = {task: task_cell(grid, row, task) for task in grid.tasks if row.runs}
         cells = [mean_cell([by_task[task] for task in column.tasks]) for column in grid.columns if row.runs]
-        kinds = {"label-free": 0} if len(row.runs) == 1 else {}
+        kinds = {"label-free": "label_free"} if len(row.runs) == 1 else {}
         block = []
-        for kind, field in (kinds | {"oracle": 1} if row.runs else {}).items():
-            block.append([kind, *(_show(cell[field], cell.problem, seeds) for cell in cells)])
+        for kind, field in (kinds | {"oracle": "oracle"} if row.runs else {}).items():
+            block.append([kind, *(_show(getattr(cell, field), cell.problem, seeds) for cell in cells)])
             records += [
-                _record(title, c, kind, cell[field], cell.problem)
+                _record(title, c, kind, getattr(cell, field), cell.problem)
                 for c, cell in zip(grid.columns, cells, strict=True)
             ]
         if row.published:
@@ -96,8 +96,9 @@ def write_table(grid: Grid) -> str:
         lines += [[title if index == 0 else "", *line] for index, line in enumerate(block)]
 
     text = (
-        f"{caption(grid)} Percent; mean ± deviation over {seeds} seed{'s' * (seeds > 1)}. Label-free is the last "
-        "step. Oracle is the best evaluation, picked with target labels. Quoted is the published figure."
+        f"{caption(grid)} Percent; mean ± deviation over {seeds} seed{'s' * (seeds > 1)}. "
+        "Label-free is the last step. Oracle is the best evaluation, picked with target labels. "
+        "Quoted is the published figure."
     )
     stem = grid.workdir / f"{grid.name}-{grid.budget}"
     markdown = _markdown(text, lines)

@@ -46,7 +46,9 @@ class Network(nn.Module):
         if self.has_variable("centres", "by_domain"):
             x = x - jnp.asarray(self.get_variable("centres", "by_domain"))[domain]
         z = self.bottleneck(x, train, domain)
-        z, heads = (z, {}) if self.latent is None else self.latent(z, train)
+        heads: dict[str, Array] = {}
+        if self.latent is not None:
+            z, heads = self.latent(z, train)
         head_init = nn.initializers.normal(0.01) if self.config.init == "small_normal" else None
         logits = Head(self.classes, self.config.dropout, head_init, name="classifier")(z, train)
         reversed_z = reverse_gradient(z, jnp.asarray(reversal, z.dtype))

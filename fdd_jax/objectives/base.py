@@ -72,7 +72,8 @@ def weighted_sum(terms: Mapping[str, tuple[float, Objective]]) -> Objective:
     objectives = [objective for _, objective in terms.values()]
 
     def loss(outputs: Outputs, states: dict[str, Any]) -> tuple[Array, Any, Metrics]:
-        total, new_states, metrics = jnp.zeros(()), {}, {}
+        total, new_states = jnp.zeros(()), {}
+        metrics: Metrics = {}
         for name, (weight, objective) in terms.items():
             value, new_states[name], term_metrics = objective.loss(outputs, states[name])
             total += weight * value

@@ -8,7 +8,7 @@ from fdd_jax.objectives.base import Metrics, Objective, Outputs, View
 
 
 def information() -> Objective:
-    """Mean entropy plus KL(mean prediction ‖ shares): minus the mutual information, up to a constant, for equal shares."""
+    """Mean entropy plus KL(mean prediction ‖ shares). For equal shares: minus the mutual information."""
 
     def loss(outputs: Outputs, state: None) -> tuple[Array, None, Metrics]:
         log_p = jax.nn.log_softmax(outputs.views["target"].logits)

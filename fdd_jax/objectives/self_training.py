@@ -1,4 +1,4 @@
-"""A strongly perturbed target item should get the class last guessed for it (see `training.target_estimate`)."""
+"""A strongly perturbed target item should get the class last guessed for it."""
 
 import jax.numpy as jnp
 import optax

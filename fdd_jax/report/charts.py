@@ -11,7 +11,7 @@ MAP_ROWS = 300
 def line_chart(
     title: str, records: Sequence[dict[str, Any]], series: dict[str, str], percent: bool = False
 ) -> dict[str, Any] | None:
-    """`series` maps metric names to captions. Points are scaled to a square from 0 to 100, with y downwards."""
+    """`series` maps metric names to captions. Points run from 0 to 100, with y downwards."""
     lines = {
         caption: np.array(points)
         for name, caption in series.items()

@@ -25,7 +25,8 @@ def plan(settings: Settings) -> tuple[Config, Domains]:
     classes = source_classes(domains.source)
     config = choose_config(domains.source, settings)
     logger.info(
-        f"Source: {len(domains.source):,} items in {len(classes)} classes. Target: {len(domains.target):,} items."
+        f"Source: {len(domains.source):,} items in {len(classes)} classes. "
+        f"Target: {len(domains.target):,} items."
     )
     logger.info("Picked %s.", describe(config))
     return config, domains

@@ -97,5 +97,6 @@ class RunFolder:
         ]
         if differences or changed:
             raise UserError(
-                f"{self.path} holds a different run: {first_few(differences or changed)}. Choose another --workdir."
+                f"{self.path} holds a different run: {first_few(differences or changed)}. "
+                "Choose another --workdir."
             )

@@ -11,7 +11,7 @@ from fdd_jax.runs.folder import RunFolder
 
 @contextmanager
 def metrics_log(run: RunFolder, step: int, tensorboard: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """Gives a function that logs one record. Records after `step`, which a resumed run repeats, are dropped."""
+    """Gives a function that logs one record. Drops those after `step`, which a resumed run repeats."""
     write_text(run.metrics, "".join(json.dumps(r) + "\n" for r in run.read_metrics() if r["step"] <= step))
     with ExitStack() as stack:
         file = stack.enter_context(run.metrics.open("a", buffering=1))

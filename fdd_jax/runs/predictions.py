@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")
 
 
 def as_text(cell: str) -> str:
-    """Puts an apostrophe before what a spreadsheet would run as a formula. Numbers such as -1 stay as they are."""
+    """Puts an apostrophe before what a spreadsheet would run as a formula. Numbers such as -1 are safe."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 

@@ -20,7 +20,7 @@ Features = Callable[[Rows, np.ndarray, int], np.ndarray]
 def take_sample(
     data: TrainingData, features: dict[str, Features], predicted: np.ndarray, estimate: TargetEstimate | None
 ) -> dict[str, np.ndarray]:
-    """`features` has a function for "before" and for "after". `predicted` holds probabilities for all the target."""
+    """`features` has "before" and "after". `predicted` holds the whole target's probabilities."""
     random = np.random.default_rng(0)
     source = np.sort(random.permutation(data.source_train)[:SAMPLE_ROWS])
     target = np.sort(random.permutation(len(data.target))[:SAMPLE_ROWS])

@@ -19,7 +19,7 @@ from fdd_jax.training.model import Model
 
 
 def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str, list[str], Score]:
-    """The name of what was scored, the classes, and the score. `reading` overrides the run's `ReadOptions`."""
+    """What was scored, the classes, and the score. `reading` overrides the run's `ReadOptions`."""
     model = _load(path, reading)
     name, classes = data or model.config.target_test or model.config.target, model.classes
     folds = read_json(RunFolder(path).result).get("cross_validation")
@@ -59,7 +59,13 @@ def report(path: Path) -> Path:
 def refuse_overwriting(out: Path, path: Path, model: Model, *inputs: str) -> None:
     """An output may replace an earlier output, but never the run's own files or data that it was given."""
     config = model.config
-    precious = [*RunFolder(path).own_paths(), *inputs, config.source, config.target, config.target_test or ""]
+    precious: list[str | Path] = [
+        *RunFolder(path).own_paths(),
+        *inputs,
+        config.source,
+        config.target,
+        config.target_test or "",
+    ]
     if out.is_dir():
         raise UserError(f"--out {out} is a folder. Give a file name.")
     if out.exists() and any(os.path.exists(other) and out.samefile(other) for other in precious):

@@ -17,7 +17,7 @@ Architecture = dict[str, Any] | None
 
 
 def trained_architecture(config: Config) -> Architecture:
-    """JSON that rebuilds the backbone with no download; None unless a pretrained or plugged-in one is trained."""
+    """JSON that rebuilds the backbone with no download, if a pretrained or plugged-in one is trained."""
     return (
         None
         if config.frozen or config.backbone in ("none", "lenet")
@@ -40,7 +40,9 @@ def build_network(
         backbone = LeNet(config.network.channel_dropout)
     heads = objective.heads if objective and training else {}
     critics = tuple((name, outputs or classes) for name, outputs in heads.items())
-    return Network(config.network, classes, backbone, critics, objective and objective.latent, axis_name)
+    return Network(
+        config.network, classes, backbone, critics, objective.latent if objective else None, axis_name
+    )
 
 
 def with_pretrained_weights(config: Config, variables: dict[str, Any]) -> dict[str, Any]:

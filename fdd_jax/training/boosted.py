@@ -36,7 +36,7 @@ def labelled_target(config: Config, domains: Domains, classes: list[str]) -> np.
 def boost(
     config: Config, data: TrainingData, labels: np.ndarray, evaluator: Evaluator, classes: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The variables and their scores. Without a separate test set, the target is scored by cross-validation."""
+    """The variables and their scores. Without a separate test set, the target is cross-validated."""
     from fdd_jax.boosting.classifier import GapBoostClassifier
 
     source, source_labels = data.source[data.source_train], data.source_labels[data.source_train]

@@ -31,7 +31,8 @@ class Checkpoints:
             self._manager.save(int(state.step), _by_path(state))
         except (OSError, ValueError) as error:
             raise UserError(
-                f"Cannot write a checkpoint in {self.folder}. Make room, and the same command resumes. ({error})"
+                f"Cannot write a checkpoint in {self.folder}. Make room, and the same command resumes. "
+                f"({error})"
             ) from error
 
     def newest(self, first: TrainState) -> TrainState:

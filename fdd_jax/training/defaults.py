@@ -11,30 +11,42 @@ from fdd_jax.config.files import Settings, merge
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import check_images, read_image
 from fdd_jax.encoders.choice import holds_images
+from fdd_jax.encoders.schema import Schema
 
 SMALL_SIDE = 64
+SHORT_WIDTH = 128
+MOST_STEPS = 6400
 
 
 def choose_config(source: Dataset, settings: Settings) -> Config:
-    """Picks one of `configs/auto/` and a length, from the source and the machine. `settings` win over both."""
-    recipe, picked = "vectors", {}
-    if holds_images(source):
-        small, grey = _look_at(source)
-        backbone = settings.get("backbone")
-        linear = settings.get("method") == "gapboost" or settings.get("frozen")
-        if backbone == "lenet" or (backbone is None and small and grey and not linear):
-            recipe, picked = "small_images", {"channels": 1 if grey else 3}
-        else:
-            recipe = "photographs" if settings.get("frozen", True) else "fine_tuning"
-            picked = {"backbone": "dinov2_small" if jax.default_backend() == "cpu" else "dinov2_base"}
-            picked = picked if recipe == "photographs" else {}
+    """Picks one of `configs/auto/` and a length, by the source and the machine. `settings` win."""
+    recipe, picked = _for_images(source, settings) if holds_images(source) else (_for_vectors(source), {})
     config = load_config(f"auto/{recipe}", merge(picked, settings))
-    if recipe in ("vectors", "photographs"):
+    if config.backbone == "none" or config.frozen:
         # More rows earn more steps, but less than in proportion.
-        steps = int(np.clip(100 * round(math.sqrt(len(source)) / 12), config.steps, 6000))
-        length = {"steps": settings.get("steps", steps), "reversal_steps": settings.get("steps", steps) / 10}
-        config = load_config(f"auto/{recipe}", merge(picked, length, settings))
+        steps = settings.get(
+            "steps", max(config.steps, min(MOST_STEPS, 400 * round(math.sqrt(len(source)) / 50)))
+        )
+        config = load_config(
+            f"auto/{recipe}", merge(picked, {"steps": steps, "reversal_steps": steps / 10}, settings)
+        )
     return config
+
+
+def _for_vectors(source: Dataset) -> str:
+    schema = Schema.fit(source, None)
+    return "short_vectors" if schema.expanded_width <= SHORT_WIDTH and not schema.vocabulary else "vectors"
+
+
+def _for_images(source: Dataset, settings: Settings) -> tuple[str, Settings]:
+    small, grey = _look_at(source)
+    backbone, frozen = settings.get("backbone"), settings.get("frozen")
+    needs_features = frozen or settings.get("method") == "gapboost"
+    if backbone == "lenet" or (backbone is None and small and grey and not needs_features):
+        return "small_images", {"channels": 1 if grey else 3}
+    if frozen is False:
+        return "fine_tuning", {}
+    return "photographs", {"backbone": "dinov2_small" if jax.default_backend() == "cpu" else "dinov2_base"}
 
 
 def describe(config: Config) -> str:
@@ -44,7 +56,8 @@ def describe(config: Config) -> str:
         if config.method == "gapboost"
         else f", {config.steps:,} steps of {config.batch_size} items a domain"
     )
-    return f"{config.method} with {backbone}{length}, on {jax.device_count()} {jax.default_backend().upper()} device(s)"
+    machine = f"{jax.device_count()} {jax.default_backend().upper()} device{'s' * (jax.device_count() > 1)}"
+    return f"{config.method} with {backbone}{length}, on {machine}"
 
 
 def _look_at(data: Dataset) -> tuple[bool, bool]:

@@ -3,12 +3,12 @@
 import hashlib
 import logging
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fdd_jax.config import Config
+from fdd_jax.config.locations import is_named_set
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.decoding import check_images, file_digest, image_digests
 from fdd_jax.data.labels import class_indices, find_classes, unknown_labels
@@ -104,7 +104,11 @@ def _hash(data: Dataset) -> str:
     content: Any
     if data.kind == "image_files":
         content = b"".join(image_digests(data)) + "\0".join(map(str, data.items)).encode(errors="replace")
+    elif not is_named_set(data.name):
+        content = file_digest(data.name)
+    elif data.kind == "table":
+        content = ascii(data.content.sample.values.to_pydict()).encode()
     else:
-        content = file_digest(data.name) if Path(data.name).is_file() else np.ascontiguousarray(data.content)
+        content = np.ascontiguousarray(data.content)
     digest.update(content)
     return digest.hexdigest()

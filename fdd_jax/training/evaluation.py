@@ -1,6 +1,7 @@
 """Scores. Target labels stop here."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,8 @@ def score(labels: np.ndarray, predicted: np.ndarray, classes: int = 0) -> Score:
     return Score(counts, np.bincount(labels[labels == predicted], minlength=len(counts)))
 
 
-class Evaluator(NamedTuple):
+@dataclass(frozen=True)
+class Evaluator:
     held_out_source: Labelled
     test: Labelled
 

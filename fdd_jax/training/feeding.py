@@ -1,4 +1,4 @@
-"""Getting batches to the train step: from data on the device, or read ahead from disk. Both draw the same rows."""
+"""Batches for the train step: from data on the device, or read ahead from disk. Both draw the same rows."""
 
 from collections import deque
 from collections.abc import Callable
@@ -107,7 +107,7 @@ class Feeder:
         self, state: TrainState, count: int, data: TrainingData, pool: _Pool
     ) -> tuple[TrainState, Metrics]:
         seed, first, guesses = devices.first_copy((state.seed, state.step, state.estimate.guesses))
-        # Choosing on the host keeps the reader from queueing behind the steps that it is meant to run ahead of.
+        # Choosing on the host keeps the reader from queueing behind the steps that it should run ahead of.
         pool, guesses = jax.device_put((pool, guesses), jax.local_devices(backend="cpu")[0])
 
         def read(step: int) -> Batch:

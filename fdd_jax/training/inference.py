@@ -27,7 +27,7 @@ def network_apply(network: Network, crop_size: int | None) -> Apply:
 
 
 class Inference:
-    """Pads every batch to one size, so that it compiles once and a row's result never depends on the others."""
+    """Pads every batch to one size, so it compiles once and a row's result never depends on the others."""
 
     def __init__(self, apply: Apply) -> None:
         self._run = devices.mapped(lambda *arguments: devices.gather(apply(*arguments)))
@@ -45,7 +45,8 @@ class Inference:
         photographs = np.prod(rows.shape[1:]) > 64 * 64 * 3
         per_device = (4 if jax.default_backend() == "cpu" else 64) if photographs else 256
         size, domains = per_device * jax.device_count(), devices.replicate(np.int32(domain))
-        results, running = [], None
+        results: list[np.ndarray] = []
+        running = None
         for start in range(0, len(chosen), size):
             batch = devices.place(rows[devices.host_share(np.resize(chosen[start : start + size], size))])
             finished, running = running, self._run(variables, batch, domains)[output == "features"]

@@ -69,8 +69,8 @@ class Trainer:
                 step += count
                 if diverged_at := devices.first_copy(state.diverged_at):
                     raise Diverged(
-                        f"The loss became NaN or infinite at step {diverged_at}. The last good checkpoint, if "
-                        "any, is kept. Try a lower optimizer.learning_rate or eta, in a new work folder."
+                        f"The loss became NaN or infinite at step {diverged_at}. The last good checkpoint, "
+                        "if any, is kept. Try a lower optimizer.learning_rate or eta, in a new work folder."
                     )
                 sums.append(devices.first_copy(metrics))
                 bar.update(count)

@@ -1,5 +1,6 @@
 """What training believes about the target, refreshed from the model's own predictions."""
 
+import jax.numpy as jnp
 import numpy as np
 
 from fdd_jax.config import Config
@@ -68,10 +69,8 @@ def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
     """Each domain's mean feature vector, source first."""
     if config.backbone != "none" and not config.frozen:
         raise UserError("centre_domains=true needs fixed features: frozen=true, or a table or array.")
-    domains = data.source[data.source_train], data.target[:]
-    return np.stack(
-        [np.mean(unit_length(rows) if config.network.unit_length else rows, axis=0) for rows in domains]
-    )  # type: ignore[arg-type]
+    domains = jnp.asarray(data.source[data.source_train]), jnp.asarray(data.target[:])
+    return np.stack([(unit_length(x) if config.network.unit_length else x).mean(axis=0) for x in domains])
 
 
 def _source_shares(data: TrainingData, classes: int) -> np.ndarray:
@@ -86,6 +85,6 @@ def _estimate(
     shares: np.ndarray,
     margin: float,
 ) -> TargetEstimate:
-    per_row = padded(config, guesses.astype(np.int32)), padded(config, weights.astype(np.float32))
-    per_class = np.float32([shares, shares / _source_shares(data, len(shares))])
-    return TargetEstimate(*per_row, *per_class, np.asarray(margin, np.float32))  # type: ignore[arg-type]
+    class_weights = shares / _source_shares(data, len(shares))
+    floats = (np.asarray(x, np.float32) for x in (padded(config, weights), shares, class_weights, margin))
+    return TargetEstimate(*map(jnp.asarray, (padded(config, guesses.astype(np.int32)), *floats)))

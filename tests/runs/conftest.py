@@ -16,7 +16,8 @@ archive, batch = zipfile.ZipFile(sys.argv[1]), np.load(sys.argv[2])
 program = jax.export.deserialize(bytearray(archive.read("model.jaxexport")))
 probabilities = np.concatenate([program.call(batch[:1]), program.call(batch[1:])])
 classes = np.array(json.loads(archive.read("model.json"))["classes"])
-print(json.dumps([program.platforms, classes[probabilities.argmax(1)].tolist(), probabilities.max(1).tolist()]))
+labels = classes[probabilities.argmax(1)].tolist()
+print(json.dumps([program.platforms, labels, probabilities.max(1).tolist()]))
 """
 
 

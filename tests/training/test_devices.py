@@ -102,7 +102,15 @@ def test_two_processes_match_one_through_a_checkpoint(config, one_device, start_
     assert_same_run(tmp_path, one_device, atol=1e-5)
 
 
-def test_a_killed_run_resumes_to_the_same_weights(config, start_fdd, tmp_path):
+@pytest.fixture
+def interruptible():
+    """A background job ignores Ctrl-C, and its children would inherit that."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(config, start_fdd, tmp_path, interruptible):
     settings = [
         "steps=1500",
         "log_every=10",
@@ -114,7 +122,7 @@ def test_a_killed_run_resumes_to_the_same_weights(config, start_fdd, tmp_path):
     finish(start_fdd(*command, tmp_path / "alone"))
     run = tmp_path / "killed"
     for stop, step, status in ((signal.SIGKILL, 200, -signal.SIGKILL), (signal.SIGINT, 700, 130)):
-        process = start_fdd(*command, run, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        process = start_fdd(*command, run)
         while process.poll() is None and not (run / f"checkpoints/{step}").exists():
             time.sleep(0.005)
         process.send_signal(stop)

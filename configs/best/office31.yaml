@@ -1,0 +1,6 @@
+# Our recipe on frozen ResNet-50 features. docs/results.md has its accuracy, time and hardware.
+# It assumes that both domains have like class shares, as Office-31's do.
+base: short/office31
+method: jeffreys
+centre_domains: true
+information: 0.5

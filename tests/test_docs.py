@@ -1,0 +1,87 @@
+"""The commands and code of the README and the docs, run as they are written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fdd_jax.cli.arguments import parse
+from fdd_jax.config import Config, load_config
+from fdd_jax.experiments.grid import Grid
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, languages):
+    return re.findall(rf"```({languages})\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_readme_and_the_guide(shared, tmp_path, monkeypatch, fdd, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("shop_floor").mkdir()
+    for index, name in enumerate(("bike", "mug")):
+        Path("catalogue", name).mkdir(parents=True)
+        for number in range(1, 4):
+            images = shared / "data/office31/{}/images" / name / f"frame_000{number}.jpg"
+            shutil.copyfile(str(images).format("amazon"), f"catalogue/{name}/{number}.jpg")
+            shutil.copyfile(str(images).format("webcam"), f"shop_floor/IMG_44{number}{index}.jpg")
+    random = np.random.default_rng(0)
+    for name, mean in (("a", 50), ("b", 55)):
+        age = random.normal(mean, 15, 120).round()
+        table = pd.DataFrame(
+            {"patient_id": [f"P-{row}" for row in range(120)], "age": age, "ward": ["north", "south"] * 60}
+        )
+        table["outcome"] = np.where(age > 55, "readmitted", "recovered")
+        table.drop(columns=["outcome"] * (name == "b")).to_csv(f"hospital_{name}.csv", index=False)
+    table.assign(outcome=table["outcome"][:15]).to_csv("hospital_b_checked.csv", index=False)
+
+    for language, code in blocks("README.md", "sh|python") + blocks("docs/guide.md", "sh|python"):
+        if language == "python":
+            exec(code, {})
+        for line in code.splitlines() if language == "sh" else ():
+            fdd(*shlex.split(line, comments=True)[1:])
+    assert capsys.readouterr().out == "bike\n"
+    assert pd.read_csv("runs/shop/predictions.csv")["label"].tolist() == ["bike", "mug"] * 3
+    for predictions in ("predictions.csv", "runs/boosted/predictions.csv"):
+        assert np.mean(pd.read_csv(predictions)["label"] == table["outcome"]) > 0.85
+
+
+def test_the_readmes_longer_commands_parse_and_name_real_things(tmp_path):
+    train, evaluate, reproduce = (
+        shlex.split(line) for line in blocks("README.md", "console")[1][1].splitlines()
+    )
+    arguments = parse(["train", *train[2:]])
+    assert load_config(arguments.config, arguments.settings).method == "jeffreys"
+    assert parse(["eval", *evaluate[2:]]).run == arguments.workdir
+    assert Grid(parse(reproduce[1:]).name, "short", tmp_path, {}).runs()
+
+
+def test_the_yaml_examples(tmp_path):
+    (tmp_path / "config.yaml").write_text(blocks("docs/configs.md", "yaml")[0][1])
+    assert load_config(tmp_path / "config.yaml", ["method=chi2"]).eta == 0.5
+    (tmp_path / "grid.yaml").write_text(blocks("docs/reproduce.md", "yaml")[0][1])
+    assert len(Grid(str(tmp_path / "grid.yaml"), "short", tmp_path, {}).runs()) == 27
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/configs.md").read_text()
+    settings = Config(source="a", target="b").model_dump()
+    keys = [key for name, value in settings.items() for key in (value if isinstance(value, dict) else [name])]
+    assert [key for key in keys if not re.search(rf"[`.]{key}\b", page)] == []
+
+
+@pytest.mark.slow
+def test_the_quickstart_gains_and_eval_agrees(tmp_path):
+    def run(*arguments):
+        return subprocess.check_output([sys.executable, *arguments], cwd=ROOT, text=True)
+
+    printed = run("train.py", "--config", "quickstart", "--workdir", tmp_path)
+    adapted, plain = re.findall(r"Target accuracy(?: without adaptation)?: ([\d.]+)%", printed)
+    assert float(adapted) > max(80, float(plain) + 10)
+    assert f"Accuracy on optdigits: {adapted}%" in run("eval.py", tmp_path)
