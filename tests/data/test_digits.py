@@ -1,11 +1,13 @@
 import functools
 import gzip
 import http.server
+import io
 import shutil
 import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from fdd_jax.data import digits
 from fdd_jax.data.dataset import ReadOptions
@@ -76,6 +78,12 @@ def test_a_damaged_local_file_is_named(tmp_path, monkeypatch):
         read("usps")
 
 
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels[..., 0]).save(file, "PNG")
+    return io.BytesIO(file.getvalue())
+
+
 def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch):
     import tensorflow_datasets as tfds
 
@@ -98,7 +106,7 @@ def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch):
             return {"train": self._generate_examples(range(4)), "test": self._generate_examples(range(4, 6))}
 
         def _generate_examples(self, rows):
-            return ((row, {"x": images[row], "y": row % 2}) for row in rows)
+            return ((row, {"x": png(images[row]), "y": row % 2}) for row in rows)
 
     builder = TinyShapes(data_dir=tmp_path / "tfds", file_format="array_record")
     builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
