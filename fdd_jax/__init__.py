@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fdd_jax.runs.saved_model import load
     from fdd_jax.runs.train import train
 
+__version__ = "0.1.0"
 __all__ = ["FDDClassifier", "GapBoostClassifier", "UserError", "load", "load_config", "train"]
 _MODULES = {
     "FDDClassifier": "classifier",

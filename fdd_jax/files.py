@@ -11,6 +11,7 @@ from typing import Any
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which replaces `path` only if the block ends well."""
+    path = path.resolve()  # Writes through a link, rather than over it.
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

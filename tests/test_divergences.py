@@ -107,8 +107,8 @@ def test_a_zero_weight_masks_even_nan(estimator):
     mask = np.float32([3, 3, 3, 3, 0])
     masked = with_gradients(lambda p, q: estimator(p, q, p_weights=mask, q_weights=mask))
     value, gradients = with_gradients(estimator)(S, T)
-    expected = value, tuple(np.append(g, 0) for g in gradients)
-    assert_close(masked(np.append(S, np.nan), np.append(T, 1e30)), expected)
+    expected = value, tuple(np.pad(g, (0, 1)) for g in gradients)
+    assert_close(masked(np.float32([*S, np.nan]), np.float32([*T, 1e30])), expected)
 
 
 @every_estimator

@@ -79,6 +79,8 @@ def run_shift(arguments: Namespace) -> None:
 
 def run_reproduce(arguments: Namespace) -> None:
     if arguments.name == "gapboost":
+        if arguments.only or arguments.settings or arguments.search or arguments.shard != "0/1":
+            raise UserError("gapboost takes only --budget, --dry-run and --workdir.")
         from fdd_jax.experiments import gapboost
 
         print(gapboost.reproduce(arguments.workdir, arguments.budget, arguments.dry_run))

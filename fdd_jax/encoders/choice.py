@@ -10,6 +10,7 @@ from fdd_jax.encoders.frozen import FrozenEncoder
 from fdd_jax.encoders.images import ImageEncoder
 from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
+from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.plugins import is_plugin
 
 logger = logging.getLogger(__name__)
@@ -31,8 +32,6 @@ def fit_encoder(config: Config, source: Dataset, target: Dataset) -> Encoder:
     if not holds_images(source):
         if config.frozen or not (config.backbone == "none" or is_plugin(config.backbone)):
             raise UserError(f"{source.name} holds no images, so it needs backbone=none and frozen=false.")
-        if config.augment != "none":
-            raise UserError(f"{source.name} holds no images, so it needs augment=none.")
         encoder = TabularEncoder.fit(source, target if config.adapts else None)
         logger.info("Features: %s.", encoder.summary())
         return encoder
@@ -40,6 +39,15 @@ def fit_encoder(config: Config, source: Dataset, target: Dataset) -> Encoder:
         return FrozenEncoder(config.backbone, "float32" if config.precision == "auto" else config.precision)
     if config.backbone == "none":
         raise UserError(f"{source.name} holds images. Set a backbone, such as backbone=resnet50 frozen=true.")
+    side = config.crop_size or config.image_size
+    if side > config.image_size or (config.backbone == "lenet" and side < 16):
+        raise UserError("crop_size must be at most image_size, and LeNet needs at least 16 pixels a side.")
+    if (
+        config.backbone != "lenet"
+        and not is_plugin(config.backbone)
+        and (side, config.channels) != (IMAGE_SIZE, 3)
+    ):
+        raise UserError(f"Training {config.backbone} needs image_size=256 crop_size={IMAGE_SIZE} channels=3.")
     return ImageEncoder(config.image_size, config.channels)
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from fdd_jax import __version__
 from fdd_jax.config import Config, to_yaml
 from fdd_jax.config.locations import with_absolute_paths
 from fdd_jax.encoders.base import Encoder
@@ -36,6 +37,7 @@ from fdd_jax.training.model import probabilities
 from fdd_jax.training.state import TargetEstimate
 
 Result = dict[str, Any]
+_LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint")
 _SCORES = ("source_accuracy", "target_accuracy", "target_balanced_accuracy")
 
 
@@ -62,8 +64,8 @@ def train(config: Config, workdir: str | Path, light: bool = False, domains: Dom
         if run.result.exists():
             return read_json(run.result)
         # All that can refuse the input comes first, so that a mistake leaves the folder free.
-        architecture = trained_architecture(config)
         encoder = _saved_encoder(run) or fit_encoder(config, domains.source, domains.target)
+        architecture = trained_architecture(config)
         data, evaluator = encode_domains(config, domains, classes, encoder)
         if config.method == "gapboost":
             known = labelled_target(config, domains, classes)
@@ -169,7 +171,6 @@ def _result(run: RunFolder, config: Config) -> Result:
         **{name: records[-1][name] for name in ("cross_validation",) if name in records[-1]},
         "steps": records[-1]["step"],
         "seconds": records[-1]["seconds"],
-        "format": FORMAT,
-        "versions": {name: version(name) for name in ("fdd-jax", "jax", "flax", "optax", "orbax-checkpoint")},
+        "versions": {"fdd-jax": __version__} | {name: version(name) for name in _LIBRARIES},
         "devices": [device.device_kind for device in jax.devices()],
     }

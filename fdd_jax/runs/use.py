@@ -59,16 +59,11 @@ def report(path: Path) -> Path:
 def refuse_overwriting(out: Path, path: Path, model: Model, *inputs: str) -> None:
     """An output may replace an earlier output, but never the run's own files or data that it was given."""
     config = model.config
-    precious: list[str | Path] = [
-        *RunFolder(path).own_paths(),
-        *inputs,
-        config.source,
-        config.target,
-        config.target_test or "",
-    ]
-    if out.is_dir():
-        raise UserError(f"--out {out} is a folder. Give a file name.")
-    if out.exists() and any(os.path.exists(other) and out.samefile(other) for other in precious):
+    if out.exists() and not out.is_file():
+        raise UserError(f"--out {out} is not an ordinary file. Give a file name.")
+    data = filter(None, (*inputs, config.source, config.target, config.target_test))
+    in_run = any(out.resolve().is_relative_to(own.resolve()) for own in RunFolder(path).own_paths())
+    if in_run or any(out.exists() and os.path.exists(name) and out.samefile(name) for name in data):
         raise UserError(f"--out {out} would overwrite an input or a file of the run. Choose another name.")
 
 

@@ -44,7 +44,8 @@ def make_train_step(config: Config, network: Network, objective: Objective) -> T
 
     def render(view: View, batch: Batch, key: Array) -> Array:
         rows = augment.as_floats(batch.source if view.domain == "source" else batch.target)
-        change = view.augment or augment.usual(config.augment, config.crop_size or config.image_size)
+        usual = config.augment if rows.ndim == 4 else "none"
+        change = view.augment or augment.usual(usual, config.crop_size or config.image_size)
         # A key for each row of the whole batch makes the result the same on any number of devices.
         keys = own_share(jax.random.split(key, len(rows) * jax.device_count()))
         return augment.centre_crop(jax.vmap(change)(keys, rows), config.crop_size)

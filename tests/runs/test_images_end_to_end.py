@@ -100,6 +100,37 @@ def test_photographs_use_a_frozen_backbone_that_the_export_holds(shared, fdd, ru
     run_export(tmp_path / "model.zip", np.stack(images)[:, 16:240, 16:240], run / "predictions.csv")
 
 
+OWN_BACKBONE = """
+import flax.linen as nn
+
+class Tiny(nn.Module):
+    axis_name: str | None = None
+
+    @nn.compact
+    def __call__(self, images, train):
+        x = nn.BatchNorm(not train, 0.9, axis_name=self.axis_name)(nn.Conv(4, (3, 3), 2)(images))
+        return nn.relu(x).reshape(x.shape[0], -1)
+"""
+
+
+def test_a_users_own_backbone_trains_and_loads(run, fdd, tmp_path, monkeypatch):
+    (tmp_path / "own_backbone.py").write_text(OWN_BACKBONE)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = [f"{name}={run.parent / name}" for name in ("source", "target")]
+    settings += [
+        "backbone=own_backbone:Tiny",
+        "network.width=16",
+        "steps=40",
+        "batch_size=8",
+        "baseline=false",
+    ]
+    fdd("train", "--config", "quickstart", "--workdir", tmp_path / "run", *settings)
+    assert "target: 100.00%" in fdd("eval", tmp_path / "run")
+    assert "crop_size=224" in fdd(
+        "train", "--config", run / "config.yaml", "backbone=vit_base", "--workdir", tmp_path / "vit", status=2
+    )
+
+
 def test_an_unreadable_image_is_named_before_training(run, fdd, tmp_path):
     shutil.copytree(run.parent / "target", tmp_path / "target")
     (tmp_path / "target/plain/3.png").write_bytes((tmp_path / "target/plain/3.png").read_bytes()[:100])

@@ -179,6 +179,7 @@ def test_an_output_never_replaces_an_input(run, files, fdd):
     assert "would overwrite" in fdd(
         "predict", run, files / "target.csv", "--out", files / "target.csv", status=2
     )
+    assert "not an ordinary file" in fdd("export", run, "--out", files, status=2)
     assert "would overwrite" in fdd("export", run, "--out", run / "model.safetensors", status=2)
 
 

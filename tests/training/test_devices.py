@@ -57,6 +57,7 @@ def records(run):
 
 def assert_same_run(run, expected, atol):
     for ours, theirs in zip(records(run), records(expected), strict=True):
+        assert ours.pop("grad_norm") == pytest.approx(theirs.pop("grad_norm"), rel=atol, abs=0)
         assert ours | {"seconds": 0} == pytest.approx(theirs | {"seconds": 0}, abs=atol, rel=0)
     ours, theirs = load_file(run / "model.safetensors"), load_file(expected / "model.safetensors")
     for name in ours | theirs:
