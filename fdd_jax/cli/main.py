@@ -24,3 +24,5 @@ def main(argv: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("fdd: Interrupted. The same command picks up from here.", file=sys.stderr)
         sys.exit(130)
+    finally:
+        logger.handlers, logger.propagate = [], True
