@@ -49,7 +49,7 @@ def relative_error(ours, theirs):
         *(pytest.param(name, marks=pytest.mark.slow) for name in LARGE),
     ],
 )
-def test_features_match_transformers(name, peer, photographs, record_property):
+def test_features_match_transformers(name, peer, photographs):
     model = peer(name)
     import torch
 
@@ -59,12 +59,11 @@ def test_features_match_transformers(name, peer, photographs, record_property):
     with jax.default_matmul_precision("highest"):
         features = jax.jit(backbone.module.apply, static_argnums=2)(backbone.variables, photographs, False)
     error = max(map(relative_error, np.asarray(features), expected))
-    record_property("relative_error", error)
     assert error < 1e-4
 
 
 @pytest.mark.parametrize("name", ["resnet18", pytest.param("resnet50", marks=pytest.mark.slow)])
-def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, photographs, record_property):
+def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, photographs):
     # In float64: in float32, rounding flips some ReLUs and PyTorch differs from itself by over 1e-2.
     model, photographs = peer(name).train().double(), photographs[:, ::2, ::2].astype(np.float64)
     import torch
@@ -93,6 +92,5 @@ def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, photo
         )
 
     error = relative_error(joined(gradient), joined(expected["params"]))
-    record_property("relative_error", error)
     assert error < 1e-4
     assert relative_error(joined(batch_stats, "mean"), joined(expected["batch_stats"], "mean")) < 1e-4
