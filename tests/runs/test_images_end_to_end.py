@@ -108,7 +108,8 @@ class Tiny(nn.Module):
 
     @nn.compact
     def __call__(self, images, train):
-        x = nn.BatchNorm(not train, 0.9, axis_name=self.axis_name)(nn.Conv(4, (3, 3), 2)(images))
+        x = nn.Conv(4, (3, 3), 2)(images)
+        x = nn.BatchNorm(not train, momentum=0.9, axis_name=self.axis_name)(x)
         return nn.relu(x).reshape(x.shape[0], -1)
 """
 
