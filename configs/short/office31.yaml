@@ -16,5 +16,7 @@ evaluations: 6
 log_every: 10
 optimizer: {learning_rate: 0.03, weight_decay: 0.001}
 per_method:
-  dann: {reversal_max: 1.0}
+  # At eta 1, and for DANN also with target rows in batch norm, these two end below source_only.
+  dann: {eta: 0.25, reversal_max: 1.0, network: {norm_statistics: source}}
+  mdd: {eta: 0.25}
   gaussian_kl: {eta: 0.01}

@@ -51,7 +51,7 @@ def read_cells(path):
         "table7": 24,
         "table8": 18,
         "table9": 12,
-        "table10": 72,
+        "table10": 108,
         "figure1": 4,
         "figure3": 8,
         "figure4": 12,

@@ -12,6 +12,8 @@ rows:
   "ViT-B, Jeffreys-DD":
     runs: [{method: jeffreys_shared, backbone: vit_base}]
     published: [98.0±0.2, 99.2±0.0, 100±0.0, 98.6±0.2, 83.5±0.5, 83.9±0.4, 93.9]
+  "ViT-B, Jeffreys-DD, mirrored":
+    runs: [{method: jeffreys, backbone: vit_base}]
   "Swin-B, source only":
     runs: [{method: source_only, backbone: swin_base}]
     published: [97.0, 99.2, 100.0, 95.8, 82.4, 81.8, 92.7]
@@ -20,3 +22,5 @@ rows:
   "Swin-B, Jeffreys-DD":
     runs: [{method: jeffreys_shared, backbone: swin_base}]
     published: [98.7±0.2, 99.2±0.0, 100±0.0, 99.2±0.2, 86.1±0.1, 85.6±0.3, 94.8]
+  "Swin-B, Jeffreys-DD, mirrored":
+    runs: [{method: jeffreys, backbone: swin_base}]
