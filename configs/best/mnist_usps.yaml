@@ -1,4 +1,4 @@
-# Our recipe for digits. docs/results.md has its accuracy, time and hardware.
+# Our recipe for digits. Its accuracy is not yet measured.
 base: short/mnist_usps
 method: jeffreys
 augment: warp

@@ -1,4 +1,4 @@
-# Our recipe on frozen ResNet-50 features. docs/results.md has its accuracy, time and hardware.
+# Our recipe on frozen ResNet-50 features. Its accuracy is not yet measured.
 # It assumes that both domains have like class shares, as Office-31's do.
 base: short/office31
 method: jeffreys
