@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fdd_jax.data.archives import refuse_escaping
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.labels import no_labels, stored_labels
 from fdd_jax.errors import UserError, first_few
@@ -147,6 +148,7 @@ def _npy(path: Path) -> tuple[Any, Any]:
 
 def _npz(path: Path) -> tuple[Any, Any]:
     with zipfile.ZipFile(path) as archive:
+        refuse_escaping(archive.namelist(), path)
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
 
         def load(key: str | None) -> np.ndarray | None:

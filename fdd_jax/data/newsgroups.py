@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdd_jax.data.archives import refuse_escaping
 from fdd_jax.errors import UserError
 from fdd_jax.paths import data_dir
 
@@ -46,6 +47,7 @@ def load_newsgroups() -> Newsgroups:
     try:
         with tarfile.open(path) as archive:
             for member in archive:
+                refuse_escaping([member.name], path)
                 parts = PurePosixPath(member.name).parts[-3:]
                 is_post = member.isfile() and len(parts) == 3 and parts[2].isdigit()
                 if is_post and (file := archive.extractfile(member)):

@@ -106,6 +106,13 @@ def test_pickles_are_refused_by_member(tmp_path):
         read_array(tmp_path / "a.npy")
 
 
+@pytest.mark.parametrize("member", ["../up", "/root", "a/../../up"])
+def test_a_member_that_points_outside_is_refused(tmp_path, member):
+    np.savez(tmp_path / "a.npz", x=np.eye(2), **{member: np.eye(2)})
+    with pytest.raises(UserError, match=f"member '{member}.npy' .* points outside"):
+        read_array(tmp_path / "a.npz")
+
+
 def test_unknown_keys_are_listed(tmp_path):
     np.savez(tmp_path / "a.npz", train=np.eye(2), test=np.eye(2))
     with pytest.raises(UserError, match="holds train, test"):
