@@ -40,8 +40,11 @@ def by_convolution(x: Array, kernel: Array) -> Array:
 
 
 def by_matrix_products(x: Array, kernel: Array) -> Array:
-    small = x.shape[0] * x.shape[1] <= _MOST_FOURIER_PIXELS
-    return (_by_fourier if small else _by_patches)(x, kernel)
+    layer = _by_fourier if x.shape[0] * x.shape[1] <= _MOST_FOURIER_PIXELS else _by_patches
+    if jax.export.is_symbolic_dim(x.shape[-1]) or x.shape[-1] == 1:
+        return layer(x, kernel)
+    # XLA runs independent halves side by side, which keeps a second core busier than splitting each product.
+    return jnp.concatenate([layer(half, kernel) for half in jnp.array_split(x, 2, axis=-1)], axis=-1)
 
 
 def _pooled_shape(height: int, width: int, size: int) -> tuple[int, int]:
@@ -54,15 +57,10 @@ def _by_patches(x: Array, kernel: Array) -> Array:
     rows, columns = _pooled_shape(x.shape[0], x.shape[1], size)
     shifted = jnp.stack([jnp.pad(kernel, ((i, 1 - i), (j, 1 - j), (0, 0), (0, 0))) for i, j in _CORNERS])
     matrix = shifted.transpose(0, 4, 1, 2, 3).reshape(4 * features, -1)
-
-    def pooled_row(row: Array) -> Array:
-        strip = lax.dynamic_slice_in_dim(x, 2 * row, size + 1)
-        patches = strip[:, np.arange(size + 1)[:, None] + 2 * np.arange(columns)].transpose(0, 1, 3, 2, 4)
-        corners = matrix @ patches.reshape((size + 1) ** 2 * channels, -1)
-        return _largest_corner(corners.reshape(4, features, columns, -1)).transpose(1, 0, 2)
-
-    # A row at a time stays in the processor's cache.
-    return lax.map(pooled_row, jnp.arange(rows))
+    offsets = np.ndindex(size + 1, size + 1)
+    patches = jnp.stack([x[i : i + 2 * rows : 2, j : j + 2 * columns : 2] for i, j in offsets])
+    corners = matrix @ patches.transpose(0, 3, 1, 2, 4).reshape((size + 1) ** 2 * channels, -1)
+    return _largest_corner(corners.reshape(4, features, rows, columns, -1)).transpose(1, 2, 0, 3)
 
 
 def _by_fourier(x: Array, kernel: Array) -> Array:
@@ -72,9 +70,9 @@ def _by_fourier(x: Array, kernel: Array) -> Array:
     of_image, of_kernel, to_corners = _fourier_matrices(height, width, size)
     frequencies = len(of_image) // 2
     spectrum = (of_image @ x.reshape(height * width, -1)).reshape(frequencies, 2 * channels, -1)
-    real, imaginary = (of_kernel @ kernel.reshape(size**2, -1)).reshape(2, frequencies, channels, features)
-    conjugate = jnp.block([[real, -imaginary], [imaginary, real]])
-    product = jnp.einsum("fio,fib->fob", conjugate, spectrum)
+    taps = kernel.swapaxes(2, 3).reshape(size**2, -1)
+    real, imaginary = (of_kernel @ taps).reshape(2, frequencies, features, channels)
+    product = jnp.block([[real, imaginary], [-imaginary, real]]) @ spectrum
     corners = to_corners @ product.reshape(2 * frequencies, -1)
     return _largest_corner(corners.reshape(4, *_pooled_shape(height, width, size), features, -1))
 
