@@ -1,14 +1,14 @@
 """Times the gapBoost experiment against the same algorithms looped over scikit-learn.
 
-    python benchmarks/gapboost.py [--tasks 6] [--shares 0.01 0.1] [--repeats 20] [--runs 3]
+    python benchmarks/gapboost.py [--whole] [--give-up 2]
 
 Both sides run every method, the sweep over ρ_S and the cross-validation, on the same rows and folds. The loop
-gets the same rotated features and warm starts, and no padding.
+gets the same rotated features and warm starts, and no padding. The sides alternate at each task and share.
 """
 
 import argparse
 import time
-from functools import partial
+from collections import Counter
 
 import numpy as np
 import sklearn
@@ -20,6 +20,7 @@ from fdd_jax.boosting.basis import fit_basis
 from fdd_jax.boosting.rounds import TOP_FIRST_WEIGHT
 from fdd_jax.data.newsgroups import load_newsgroups
 from fdd_jax.experiments import gapboost_trials as trials
+from fdd_jax.experiments.gapboost import BUDGETS, Protocol
 
 ROUNDS = 20
 
@@ -125,46 +126,61 @@ def looped_runner(task):
     bases = [fit_basis(task.x, task.source_rows, rescale) for rescale in (False, True)]
     features = [(basis.project(task.x) / basis.variance**0.5).astype(np.float32) for basis in bases]
 
-    def run(folds):
+    def run(folds, patience):
+        """The repeats that it starts within `patience` seconds."""
+        start, repeats = time.perf_counter(), []
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            repeats = [looped_repeat(task, *features, bases[0].variance, row) for row in folds]
-        return {method: [repeat[method] for repeat in repeats] for method in trials.METHODS}
+            while len(repeats) < len(folds) and time.perf_counter() - start < patience:
+                repeats.append(looped_repeat(task, *features, bases[0].variance, folds[len(repeats)]))
+        return repeats
 
     return run
 
 
+def timed(function, *arguments):
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tasks", type=int, default=1)
-    parser.add_argument("--shares", type=float, nargs="+", default=[0.1])
-    parser.add_argument("--repeats", type=int, default=2)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--whole", action="store_true", help="the whole experiment, not one task and share")
+    parser.add_argument(
+        "--give-up",
+        type=float,
+        default=np.inf,
+        help="at each task and share, start no more repeats once the loop has had this multiple of our time",
+    )
     options = parser.parse_args()
+    protocol, tasks = (
+        (BUDGETS["full"], trials.TASKS) if options.whole else (Protocol([0.1], 20), trials.TASKS[:1])
+    )
     news = load_newsgroups()
-    words = trials.word_presence(news)
-    tasks = [trials.build_task(words, news.groups, numbers) for numbers in trials.TASKS[: options.tasks]]
-    batched_runner = partial(trials.trial_runner, block_rows=2 * int(np.bincount(news.groups).max()))
-
-    def measure(runner):
-        start, results = time.perf_counter(), []
-        for seed, task in enumerate(tasks):
-            run = runner(task)
-            results += [
-                run(trials.draw_folds(task, share, options.repeats, seed)) for share in options.shares
-            ]
-        return time.perf_counter() - start, results
-
-    print(f"fdd-jax, first run, with compilation: {measure(batched_runner)[0]:.1f} s")
-    sides = {"fdd-jax": batched_runner, "scikit-learn": looped_runner}
-    runs = [{name: measure(runner) for name, runner in sides.items()} for _ in range(options.runs)]
-    medians = []
-    for name in sides:
-        seconds = [run[name][0] for run in runs]
-        medians.append(np.median(seconds))
-        errors = (f"{key} {np.mean([part[key] for part in runs[0][name][1]]):.1%}" for key in trials.METHODS)
-        print(f"{name}: median {medians[-1]:.2f} s ({min(seconds):.2f} to {max(seconds):.2f})")
-        print(f"  errors: {', '.join(errors)}")
-    print(f"Ratio: {medians[1] / medians[0]:.1f}")
+    words, block_rows = trials.word_presence(news), 2 * int(np.bincount(news.groups).max())
+    spent, our_errors, loop_errors = Counter(), [], []
+    for seed, numbers in enumerate(tasks):
+        task = trials.build_task(words, news.groups, numbers)
+        batched, ours = timed(trials.trial_runner, task, block_rows)
+        looped, loop = timed(looped_runner, task)
+        spent.update(ours=ours, loop=loop, projected=loop)
+        for share in protocol.shares:
+            folds = trials.draw_folds(task, share, protocol.repeats, seed)
+            errors, ours = timed(batched, folds)
+            repeats, loop = timed(looped, folds, options.give_up * ours)
+            spent.update(ours=ours, loop=loop, projected=loop * len(folds) / len(repeats))
+            our_errors += list(errors["gapboost"][: len(repeats)])
+            loop_errors += [repeat["gapboost"] for repeat in repeats]
+            print(
+                f"Task {seed + 1}, share {share}: {ours:.1f} s; loop {loop:.1f} s for {len(repeats)}",
+                flush=True,
+            )
+    total = len(tasks) * len(protocol.shares) * protocol.repeats
+    print(f"fdd-jax: {spent['ours']:.0f} s for all {total} repeats, compilation included")
+    print(
+        f"scikit-learn: {spent['loop']:.0f} s ({spent['loop'] / spent['ours']:.1f}×) for {len(loop_errors)}"
+    )
+    print(f"  at that rate, {spent['projected']:.0f} s ({spent['projected'] / spent['ours']:.1f}×) for all")
+    print(f"Errors on the repeats that both ran: {np.mean(our_errors):.2%} and {np.mean(loop_errors):.2%}")
 
 
 if __name__ == "__main__":

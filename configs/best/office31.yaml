@@ -1,6 +1,8 @@
-# Our recipe on frozen ResNet-50 features. Its accuracy is not yet measured.
+# Our recipe on frozen ResNet-50 features, tuned on A→W and D→A. docs/best.md has its accuracy, time and hardware.
 # It assumes that both domains have like class shares, as Office-31's do.
 base: short/office31
 method: jeffreys
 centre_domains: true
-information: 0.5
+warmup: 0.15
+self_training: 1.0
+cluster_rounds: 10

@@ -1,4 +1,4 @@
-# Our recipe for digits. Its accuracy is not yet measured.
+# Our recipe for digits, tuned on the targets' training splits. docs/best.md has its accuracy, time and hardware.
 base: best/mnist_usps
 source: usps
 target: mnist

@@ -36,7 +36,10 @@ def load_config(name: str | Path, overrides: Sequence[str] | Mapping[str, Any] =
 
 
 def make_config(settings: Mapping[str, Any]) -> Config:
-    return validate(Config, settings)
+    # The config.yaml of an earlier run folder states this key, which no longer exists.
+    return validate(
+        Config, {key: value for key, value in settings.items() if (key, value) != ("information", 0)}
+    )
 
 
 def validate(model: type[M], settings: Mapping[str, Any]) -> M:

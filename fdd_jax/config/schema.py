@@ -76,10 +76,13 @@ class Config(Section):
     reversal_steps: Positive = 100.0
     sampler: Literal["uniform", "implicit_alignment"] = "uniform"
     self_training: Weight = 0.0
+    cluster_rounds: Annotated[int, Field(ge=0, le=1000, strict=True)] = 0
+    neighbours: Annotated[int, Field(ge=0, le=1000, strict=True)] = 0
     consistency: Weight = 0.0
-    information: Weight = 0.0
+    confidence: Share = 0.9
+    perturbation: Annotated[float, Field(ge=0, le=4, strict=True)] = 1.0
     centre_domains: bool = False
-    class_shares: Literal["alike", "estimated"] = "alike"
+    class_shares: Literal["alike", "estimated", "equal"] = "alike"
     warmup: Annotated[float, Field(ge=0, lt=0.5, strict=True)] = 0.0
     least_margin: Weight = 0.0
     refreshes: Count = 16
@@ -107,6 +110,11 @@ class Config(Section):
     def adapts(self) -> bool:
         """Whether training may look at the target at all."""
         return self.method != "source_only"
+
+    @property
+    def fixed_features(self) -> bool:
+        """Whether the rows that training sees are feature vectors that it cannot change."""
+        return self.frozen or self.backbone == "none"
 
     @property
     def refresh_every(self) -> int:

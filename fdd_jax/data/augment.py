@@ -54,12 +54,12 @@ def warp(key: Array, image: Array, strength: float = 1.0) -> Array:
     return jax.vmap(resample, in_axes=2, out_axes=2)(image)
 
 
-def strong(key: Array, item: Array) -> Array:
-    """A large warp for an image; for a vector, up to half of its values dropped."""
+def strong(key: Array, item: Array, strength: float = 1.0) -> Array:
+    """A large warp for an image; for a vector, values dropped: at strength 1, up to half of them."""
     if item.ndim == 3:
-        return warp(key, item, strength=2.5)
+        return warp(key, item, 2.5 * strength)
     # In a long vector other values stand in for a dropped one. In a short one they do not.
-    kept = 1 - 0.5 * min(1, item.size / 256)
+    kept = (1 - 0.5 * min(1, item.size / 256)) ** strength
     return item * jax.random.bernoulli(key, kept, item.shape) / kept
 
 

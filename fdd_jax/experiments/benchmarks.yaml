@@ -1,8 +1,8 @@
-# The paper's benchmarks. `search` holds the values of η, or of ηγ₁ and ηγ₂, that it tried.
+# The paper's benchmarks, then the same with our recipes. `search` holds the η, or ηγ₁ and ηγ₂, that it tried.
 digits:
   title: Digits
   configs: {short: 'short/{task}', full: 'paper/{task}'}
-  tasks:
+  tasks: &digits
     M→U: {config: mnist_usps}
     U→M: {config: usps_mnist}
   search:
@@ -17,7 +17,7 @@ digits:
 office31:
   title: Office-31
   configs: {short: short/office31, full: paper/office31}
-  tasks:
+  tasks: &office31
     A→W: {source: office31/amazon, target: office31/webcam}
     D→W: {source: office31/dslr, target: office31/webcam}
     W→D: {source: office31/webcam, target: office31/dslr}
@@ -67,3 +67,15 @@ office_home:
         [1.2, 4.5], [3, 0], [3, 1], [3, 1.2], [3, 3], [3, 3.75], [3, 4.5], [3.75, 0],
         [3.75, 1], [3.75, 1.2], [3.75, 3], [3.75, 3.75], [3.75, 4.5], [4.5, 0], [4.5, 1], [4.5, 1.2],
         [4.5, 3], [4.5, 3.75], [4.5, 4.5]]
+best_digits:
+  title: Digits
+  configs: {short: 'best/{task}'}
+  tasks: *digits
+best_office31:
+  title: Office-31, ResNet-50
+  configs: {short: best/office31}
+  tasks: *office31
+best_office31_dinov2:
+  title: Office-31, DINOv2-base
+  configs: {short: best/office31_dinov2}
+  tasks: *office31

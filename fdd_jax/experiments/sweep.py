@@ -28,9 +28,7 @@ class Slot(NamedTuple):
 
 def core_hours(config: Config) -> float:
     """Rough, from one core's rate on each kind of network. It leaves out extracting frozen features."""
-    seconds_per_row = (
-        3e-5 if config.frozen or config.backbone == "none" else 1.2e-4 if config.backbone == "lenet" else 0.5
-    )
+    seconds_per_row = 3e-5 if config.fixed_features else 1.2e-4 if config.backbone == "lenet" else 0.5
     return (5 + config.steps * config.batch_size * (1 + config.adapts) * seconds_per_row) / 3600
 
 

@@ -30,7 +30,7 @@ class Outputs(NamedTuple):
     Attributes:
         views: The network's results for each view that was asked for.
         source_weights: Per source row, its class's share of the target over its share of the source.
-            They are all 1 unless the run estimates class shares.
+            They are all 1 while the shares are assumed alike.
         target_shares: Each class's assumed share of the target.
         target_guesses, guess_weights: Per target row, its class as last predicted for the whole target, and
             how much that guess counts. Only recipes with `self_training` keep them up to date.

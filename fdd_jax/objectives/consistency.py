@@ -5,11 +5,11 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from fdd_jax.data.augment import strong
+from fdd_jax.data.augment import Augment
 from fdd_jax.objectives.base import Metrics, Objective, Outputs, View
 
 
-def consistency(threshold: float = 0.9) -> Objective:
+def consistency(perturb: Augment, threshold: float) -> Objective:
     def loss(outputs: Outputs, state: None) -> tuple[Array, None, Metrics]:
         guess = jax.nn.softmax(outputs.views["target"].logits)
         sure = guess.max(axis=1) > threshold
@@ -19,4 +19,4 @@ def consistency(threshold: float = 0.9) -> Objective:
         )
         return value, state, {"consistency_loss": value, "confident_share": sure.mean()}
 
-    return Objective(loss, views={"target": View("target"), "perturbed_target": View("target", strong)})
+    return Objective(loss, views={"target": View("target"), "perturbed_target": View("target", perturb)})

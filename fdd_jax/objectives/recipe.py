@@ -7,13 +7,13 @@ from jax import Array
 
 from fdd_jax import divergences
 from fdd_jax.config import Config
+from fdd_jax.data import augment
 from fdd_jax.errors import UserError
 from fdd_jax.objectives.base import Objective, Outputs, only_when, weighted_sum
 from fdd_jax.objectives.consistency import consistency
 from fdd_jax.objectives.dann import dann
 from fdd_jax.objectives.fdd import fdd
 from fdd_jax.objectives.gaussian_kl import gaussian_kl
-from fdd_jax.objectives.information import information
 from fdd_jax.objectives.mdd import mdd
 from fdd_jax.objectives.self_training import self_training
 from fdd_jax.objectives.source import source_loss
@@ -35,11 +35,14 @@ def build_objective(config: Config) -> Objective:
 
     terms = {"source": (1.0, source_loss())}
     if config.adapts:
+        perturb = partial(augment.strong, strength=config.perturbation)
         terms |= {
             "method": (config.eta, only_when(aligns, _method(config))),
-            "self_training": (config.self_training, only_when(trusts_guesses, self_training())),
-            "consistency": (config.consistency, only_when(trusts_guesses, consistency())),
-            "information": (config.information, only_when(trusts_guesses, information())),
+            "self_training": (config.self_training, only_when(trusts_guesses, self_training(perturb))),
+            "consistency": (
+                config.consistency,
+                only_when(trusts_guesses, consistency(perturb, config.confidence)),
+            ),
         }
     return weighted_sum({name: term for name, term in terms.items() if term[0] > 0})
 
@@ -56,4 +59,4 @@ def _method(config: Config) -> Objective:
         estimator = partial(estimator, gammas=config.gammas)
     if config.absolute:
         estimator = divergences.absolute(estimator)
-    return fdd(estimator, config.direction == "source_target", weighted=config.class_shares == "estimated")
+    return fdd(estimator, config.direction == "source_target", weighted=config.class_shares != "alike")

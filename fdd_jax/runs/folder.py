@@ -68,7 +68,8 @@ class RunFolder:
         return manifest
 
     def read_config(self) -> Config:
-        return make_config(self.read_manifest()["config"])
+        # A run that was trained with the former information term predicts the same without it.
+        return make_config(self.read_manifest()["config"] | {"information": 0})
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A last line that a kill cut short is left out."""

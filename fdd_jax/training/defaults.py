@@ -22,7 +22,7 @@ def choose_config(source: Dataset, settings: Settings) -> Config:
     """Picks one of `configs/auto/` and a length, by the source and the machine. `settings` win."""
     recipe, picked = _for_images(source, settings) if holds_images(source) else (_for_vectors(source), {})
     config = load_config(f"auto/{recipe}", merge(picked, settings))
-    if config.backbone == "none" or config.frozen:
+    if config.fixed_features:
         # More rows earn more steps, but less than in proportion.
         steps = settings.get(
             "steps", max(config.steps, min(MOST_STEPS, 400 * round(math.sqrt(len(source)) / 50)))

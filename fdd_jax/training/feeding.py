@@ -69,7 +69,7 @@ class Feeder:
         )
         row_mb = np.prod(data.source.shape[1:]) * data.source.dtype.itemsize / 2**20
         # XLA's own CPU convolutions are many times slower inside a loop.
-        can_loop = jax.default_backend() != "cpu" or config.frozen or config.backbone in ("none", "lenet")
+        can_loop = jax.default_backend() != "cpu" or config.fixed_features or config.backbone == "lenet"
         if not can_loop or row_mb * (len(data.source) + len(data.target)) > config.device_data_mb:
             return lambda state, count: self._from_host(state, count, data, pool)
         arrays = data.source[:], data.target[:], pool

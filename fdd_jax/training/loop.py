@@ -1,7 +1,7 @@
 """The loop around the train step: progress, logging, evaluation and checkpoints."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +14,7 @@ from fdd_jax.training import devices
 from fdd_jax.training.assembly import Architecture, with_pretrained_weights
 from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData
+from fdd_jax.training.guesses import Correction, correction_for
 from fdd_jax.training.programs import programs_for
 from fdd_jax.training.state import TrainState
 from fdd_jax.training.target_estimate import domain_centres, first_estimate, needs_refresh, refreshed
@@ -35,8 +36,15 @@ class Hooks(NamedTuple):
 
 class Trainer:
     def __init__(self, config: Config, data: TrainingData, classes: int, architecture: Architecture) -> None:
+        for key in ("centre_domains", "cluster_rounds", "neighbours"):
+            if getattr(config, key) and config.adapts and not config.fixed_features:
+                raise UserError(f"{key} needs fixed features: frozen=true, or a table or array.")
         self.config, self.data, self.classes, self.architecture = config, data, classes, architecture
         self._init, self._feeder, self.inference = programs_for(config, classes, architecture)
+
+    @cached_property
+    def _correction(self) -> Correction:
+        return correction_for(self.config, self.data.target, self.classes)
 
     def initial_state(self) -> TrainState:
         estimate = first_estimate(self.config, self.data, self.classes)
@@ -93,8 +101,9 @@ class Trainer:
                     and step % config.refresh_every == 0
                     and config.warmup <= step / config.steps < 1
                 ):
+                    last = devices.first_copy(state.estimate)
                     estimate = refreshed(
-                        config, devices.first_copy(state.estimate), self.data, logits, step / config.steps
+                        config, last, self.data, logits, step / config.steps, self._correction
                     )
                     state = state._replace(estimate=devices.replicate(estimate))
                 if hooks.save and due(config.checkpoint_every):

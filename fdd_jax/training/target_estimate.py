@@ -4,11 +4,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from fdd_jax.config import Config
-from fdd_jax.errors import UserError
 from fdd_jax.models.heads import unit_length
 from fdd_jax.models.network import SOURCE, TARGET
 from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData, padded
+from fdd_jax.training.guesses import Correction
 from fdd_jax.training.state import TargetEstimate
 
 FIRST_TRUSTED_SHARE = 0.3
@@ -23,18 +23,24 @@ def needs_refresh(config: Config) -> bool:
 
 
 def first_estimate(config: Config, data: TrainingData, classes: int) -> TargetEstimate:
-    """Random guesses that count for nothing, and the source's class shares."""
+    """Random guesses that count for nothing, and the class shares that are assumed at first."""
     rows = len(data.target) if needs_refresh(config) else 1
     guesses = np.random.default_rng(config.seed).integers(classes, size=rows)
-    return _estimate(config, data, guesses, np.zeros(rows), _source_shares(data, classes), margin=-1)
+    return _estimate(config, data, guesses, np.zeros(rows), _assumed_shares(config, data, classes), margin=-1)
 
 
 def refreshed(
-    config: Config, last: TargetEstimate, data: TrainingData, logits: Logits, progress: float
+    config: Config,
+    last: TargetEstimate,
+    data: TrainingData,
+    logits: Logits,
+    progress: float,
+    correct: Correction,
 ) -> TargetEstimate:
-    scores = logits(data.target, np.arange(len(data.target)), TARGET)
+    predicted = logits(data.target, np.arange(len(data.target)), TARGET)
+    scores = correct(predicted)
     guesses, margins, classes = scores.argmax(axis=1), margins_of(scores), scores.shape[1]
-    shares = source_shares = _source_shares(data, classes)
+    shares, source_shares = _assumed_shares(config, data, classes), _source_shares(data, classes)
     if config.class_shares == "estimated":
         # The floor keeps a batch's weights from all being 0.
         shares = np.maximum(np.bincount(guesses, minlength=classes) / len(guesses), 1e-3 / classes)
@@ -42,7 +48,8 @@ def refreshed(
     if margin < 0:
         # Measured once, since adapting makes a model sure of the target, rightly or not.
         rows = np.random.default_rng(0).permutation(data.source_train)[:_MARGIN_ROWS]
-        margin = np.median(margins) / max(np.median(margins_of(logits(data.source, rows, SOURCE))), 1e-9)
+        on_source = np.median(margins_of(logits(data.source, rows, SOURCE)))
+        margin = np.median(margins_of(predicted)) / max(on_source, 1e-9)
     trusted = surest_of_each_class(
         guesses, margins, FIRST_TRUSTED_SHARE + (1 - FIRST_TRUSTED_SHARE) * progress
     )
@@ -67,10 +74,12 @@ def surest_of_each_class(guesses: np.ndarray, margins: np.ndarray, share: float)
 
 def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
     """Each domain's mean feature vector, source first."""
-    if config.backbone != "none" and not config.frozen:
-        raise UserError("centre_domains=true needs fixed features: frozen=true, or a table or array.")
     domains = jnp.asarray(data.source[data.source_train]), jnp.asarray(data.target[:])
     return np.stack([(unit_length(x) if config.network.unit_length else x).mean(axis=0) for x in domains])
+
+
+def _assumed_shares(config: Config, data: TrainingData, classes: int) -> np.ndarray:
+    return np.full(classes, 1 / classes) if config.class_shares == "equal" else _source_shares(data, classes)
 
 
 def _source_shares(data: TrainingData, classes: int) -> np.ndarray:
