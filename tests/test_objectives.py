@@ -63,11 +63,9 @@ def expected_terms(o):
         return np.mean(np.log(density(one.features, one) / density(one.features, other)))
 
     is_source = special.expit(source.heads["domain"]), special.expit(target.heads["domain"])
-    self_training = -pick(special.log_softmax(perturbed.logits, axis=1), guess_t) * (
-        probabilities.max(1) > 0.9
-    )
+    perturbed_loss = -pick(special.log_softmax(perturbed.logits, axis=1), guess_t)
     return [
-        ({"method": "source_only", "consistency": 1.0, "information": 1.0}, 0),
+        ({"method": "source_only", "consistency": 1.0, "self_training": 1.0}, 0),
         ({"method": "kl", "eta": 2.0}, -2 * (g_s.mean() - np.log(np.exp(g_t).mean()))),
         ({"method": "kl", "direction": "target_source"}, -(g_t.mean() - np.log(np.exp(g_s).mean()))),
         ({"method": "chi2", "absolute": True}, -abs(g_s.mean() - g_t.mean() - g_t.var() / 4)),
@@ -78,17 +76,13 @@ def expected_terms(o):
         ),
         ({"method": "gaussian_kl"}, kl(source, target) + kl(target, source)),
         ({"method": "kl", "least_margin": 0.5}, 0),
-        ({"eta": 0.0, "information": 1.0, "warmup": 0.3}, 0),
+        ({"eta": 0.0, "consistency": 1.0, "warmup": 0.3}, 0),
         (
             {"eta": 0.0, "self_training": 1.0},
             -np.mean(o.guess_weights * pick(special.log_softmax(perturbed.logits, axis=1), o.target_guesses)),
         ),
-        ({"eta": 0.0, "consistency": 0.5}, 0.5 * self_training.mean()),
-        (
-            {"eta": 0.0, "information": 1.0},
-            stats.entropy(probabilities, axis=1).mean()
-            + stats.entropy(probabilities.mean(0), o.target_shares),
-        ),
+        ({"eta": 0.0, "consistency": 0.5}, 0.5 * np.mean(perturbed_loss * (probabilities.max(1) > 0.9))),
+        ({"eta": 0.0, "consistency": 1.0, "confidence": 0.0}, perturbed_loss.mean()),
     ]
 
 
@@ -102,9 +96,7 @@ def test_a_recipe_is_the_source_loss_plus_its_terms(settings, term):
 @pytest.mark.parametrize("method", ["kl", "dann", "mdd"])
 def test_logits_of_ten_thousand_stay_finite(method):
     o = outputs(scale=1e4)
-    function = jax.value_and_grad(
-        lambda views: loss(o._replace(views=views), method=method, consistency=1.0, information=1.0)
-    )
+    function = jax.value_and_grad(lambda views: loss(o._replace(views=views), method=method, consistency=1.0))
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.jit(function)(o.views)))
 
 

@@ -2,4 +2,5 @@
 base: auto/vectors
 backbone: dinov2_small
 frozen: true
+centre_domains: true
 network: {unit_length: true}

@@ -12,12 +12,13 @@ from fdd_jax.config import Config
 from fdd_jax.errors import UserError
 from fdd_jax.training import devices
 from fdd_jax.training.assembly import Architecture, with_pretrained_weights
+from fdd_jax.training.centres import domain_centres
 from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData
 from fdd_jax.training.guesses import Correction, correction_for
 from fdd_jax.training.programs import programs_for
 from fdd_jax.training.state import TrainState
-from fdd_jax.training.target_estimate import domain_centres, first_estimate, needs_refresh, refreshed
+from fdd_jax.training.target_estimate import first_estimate, needs_refresh, refreshed
 
 Record = dict[str, Any]
 

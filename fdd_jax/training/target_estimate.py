@@ -4,7 +4,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from fdd_jax.config import Config
-from fdd_jax.models.heads import unit_length
 from fdd_jax.models.network import SOURCE, TARGET
 from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData, padded
@@ -70,12 +69,6 @@ def surest_of_each_class(guesses: np.ndarray, margins: np.ndarray, share: float)
         rows = np.flatnonzero(guesses == guess)
         chosen[rows] = margins[rows] >= np.quantile(margins[rows], 1 - share)
     return chosen
-
-
-def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
-    """Each domain's mean feature vector, source first."""
-    domains = jnp.asarray(data.source[data.source_train]), jnp.asarray(data.target[:])
-    return np.stack([(unit_length(x) if config.network.unit_length else x).mean(axis=0) for x in domains])
 
 
 def _assumed_shares(config: Config, data: TrainingData, classes: int) -> np.ndarray:

@@ -67,7 +67,8 @@ def test_source_only_never_looks_at_the_target(train):
     extras = {
         "self_training": 1.0,
         "consistency": 1.0,
-        "information": 1.0,
+        "cluster_rounds": 2,
+        "neighbours": 5,
         "centre_domains": True,
         "class_shares": "estimated",
     }

@@ -1,0 +1,41 @@
+"""What to subtract from each domain's fixed features, so that a new style does not look like a class."""
+
+import numpy as np
+
+from fdd_jax.config import Config
+from fdd_jax.models.heads import unit_length
+from fdd_jax.training.feeding import TrainingData
+
+
+def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
+    """One vector for each domain, source first."""
+    source, target = (
+        np.asarray(unit_length(x) if config.network.unit_length else x)
+        for x in (data.source[data.source_train], data.target[:])
+    )
+    centre = source.mean(axis=0)
+    if config.class_shares != "estimated":
+        return np.stack([centre, target.mean(axis=0)])
+    offset = style_offset(source, data.source_labels[data.source_train], target)
+    return np.stack([centre, centre + offset], dtype=np.float32)
+
+
+def style_offset(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The part of the gap between the domains' means that other class shares cannot explain."""
+    from scipy.optimize import nnls
+
+    classes, counts = np.unique(labels, return_counts=True)
+    means = np.stack([source[labels == label].mean(axis=0, dtype=np.float64) for label in classes])
+    gaps = means - target.mean(axis=0, dtype=np.float64)
+    sum_weight = 100 * np.linalg.norm(gaps) + 1e-12
+
+    def offset(ridge: float) -> np.ndarray:
+        """Fits shares that sum to 1, are not negative, and are pulled towards the source's by `ridge`."""
+        matrix = np.vstack([gaps.T, np.full(len(classes), sum_weight), ridge * np.eye(len(classes))])
+        wanted = np.concatenate([np.zeros(gaps.shape[1]), [sum_weight], ridge * counts / counts.sum()])
+        shares = nnls(matrix, wanted)[0]
+        return -shares @ gaps / shares.sum()
+
+    # A change of style also mimics a change of shares, so the larger it is, the less the fit is believed.
+    sampling_noise = sum(x.var(axis=0).sum() / len(x) for x in (source, target))
+    return offset(np.sqrt(max(np.sum(offset(0) ** 2) - sampling_noise, 0)))
