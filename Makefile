@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test test-slow lint bench
+.PHONY: quickstart test test-slow lint bench bench-gpu
 
 quickstart: $(VENV)/.installed
 	$(BIN)/python train.py --config quickstart
@@ -20,6 +20,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/run.py
+
+bench-gpu: $(VENV)/.installed-peers $(VENV)/.installed-cuda
+	$(BIN)/python benchmarks/gpu.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -86,7 +86,7 @@ def peer(source, labels, target, config):
     )
     seconds = time.perf_counter() - start
     assert len(model.history[-1, "batches"]) == config.steps
-    return seconds, lambda x: model.predict(scaler.transform(x)), config
+    return seconds, lambda x: model.predict(scaler.transform(x), np.full(len(x), -1)), config
 
 
 def measure(side, rows, columns, config):

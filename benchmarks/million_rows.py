@@ -5,27 +5,12 @@
 The source has a tenth of the target's rows.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from large_tables import write
-
-
-def measure(*arguments):
-    start = time.perf_counter()
-    command = [sys.executable, "-c", "from fdd_jax.cli.main import main; main()", *arguments]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"fdd {arguments[0]} failed")
-    print(
-        f"  fdd {arguments[0]}: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 2**20:.2f} GiB",
-        flush=True,
-    )
-
+from timing import FDD, python
 
 if __name__ == "__main__":
     for rows in map(int, sys.argv[1:] or (100_000, 1_000_000)):
@@ -34,5 +19,5 @@ if __name__ == "__main__":
             write(source, rows // 10)
             write(target, rows)
             print(f"{rows:,} target rows", flush=True)
-            measure("adapt", source, target, "--workdir", run)
-            measure("predict", run, target, "--out", out)
+            print("  fdd adapt:", python(*FDD, "adapt", source, target, "--workdir", run))
+            print("  fdd predict:", python(*FDD, "predict", run, target, "--out", out))

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from functools import partial
 
-from timing import compare
+from timing import FDD, compare
 
 
 def python(code, *arguments):
@@ -12,7 +12,7 @@ def python(code, *arguments):
 
 
 if __name__ == "__main__":
-    fdd = partial(python, "from fdd_jax.cli.main import main; main()")
+    fdd = partial(python, FDD[1])
     compare(
         "Commands",
         {"fdd --help": fdd("--help"), "A config error": fdd("train", "--config", "quickstart", "stpes=1")},

@@ -1,7 +1,35 @@
-"""Timing several sides of a comparison in turn, so that a busy moment hits all of them."""
+"""Timing whole processes, and the sides of a comparison in turn, so that a busy moment hits all of them."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
+from typing import NamedTuple
+
+FDD = ("-c", "from fdd_jax.cli.main import main; main()")
+
+
+class Finished(NamedTuple):
+    seconds: float
+    gibibytes: float
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.gibibytes:.2f} GiB"
+
+
+def python(*arguments, **environment):
+    """Runs a new Python process, and gives its time and peak memory."""
+    start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | environment
+    )
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed:\n{output}")
+    return Finished(time.perf_counter() - start, usage.ru_maxrss / 2**20, output)
 
 
 def seconds(function, *arguments):

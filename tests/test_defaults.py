@@ -4,7 +4,8 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_classification
+from PIL import Image, ImageFilter, ImageOps
+from sklearn.datasets import load_digits, make_classification
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
@@ -40,28 +41,76 @@ def gain_on_arrays(name, x, y, target, truth):
     return gain(name, scores)
 
 
-@pytest.mark.parametrize("case", ["halves of Amazon", "Webcam with 10 classes"])
-def test_no_harm_on_photographs(shared, tmp_path, case):
-    amazon, webcam = (
-        sorted((shared / "data/office31" / name).glob("images/*/*.jpg")) for name in ("amazon", "webcam")
-    )
-    ten = sorted({path.parent.name for path in webcam})[:10]
-    domains = (
-        (amazon[::2], amazon[1::2])
-        if "halves" in case
-        else (amazon, [p for p in webcam if p.parent.name in ten])
-    )
-    settings = {}
-    for key, paths in zip(("source", "target"), domains, strict=True):
-        settings[key] = str(tmp_path / f"{key}.txt")
-        (tmp_path / f"{key}.txt").write_text("".join(f"{path} {path.parent.name}\n" for path in paths))
-
+def gain_on_files(name, folder, settings):
     def scores(adapts, seed):
         config, domains = plan(settings | {"seed": seed} | ({} if adapts else {"method": "source_only"}))
-        result = train(config, tmp_path / f"{adapts}{seed}", light=True, domains=domains)
+        result = train(config, folder / f"{adapts}{seed}", light=True, domains=domains)
         return result["target_accuracy"], result["target_balanced_accuracy"]
 
-    assert min(gain(case, scores)) >= -1
+    return gain(name, scores)
+
+
+def gain_on_photographs(name, folder, source, target):
+    settings = {key: str(folder / f"{key}.txt") for key in ("source", "target")}
+    for key, paths in (("source", source), ("target", target)):
+        (folder / f"{key}.txt").write_text("".join(f"{path} {path.parent.name}\n" for path in paths))
+    return gain_on_files(name, folder, settings)
+
+
+def office(shared, domain):
+    return sorted((shared / "data/office31" / domain).glob("images/*/*.jpg"))
+
+
+def skewed(labels):
+    """Rows such that the classes keep from all of theirs down to a tenth."""
+    classes, indices = np.unique(labels, return_inverse=True)
+    random = np.random.default_rng(1)
+    kept = random.permutation(np.geomspace(1, 0.1, len(classes)))
+    return np.flatnonzero(random.random(len(labels)) < kept[indices])
+
+
+def pencil(image):
+    grey = image.convert("L").resize((256, 256))
+    sharp, blurred = (np.asarray(each) + 4.0 for each in (grey, grey.filter(ImageFilter.GaussianBlur(4))))
+    return Image.fromarray(np.uint8(255 * np.minimum(sharp / blurred, 1) ** 4))
+
+
+def solarised(image):
+    return ImageOps.solarize(ImageOps.posterize(image.resize((96, 96)), 3), 96)
+
+
+def test_no_harm_on_two_halves_of_amazon(shared, tmp_path):
+    amazon = office(shared, "amazon")
+    assert min(gain_on_photographs("Halves of Amazon", tmp_path, amazon[::2], amazon[1::2])) >= -1
+
+
+def test_no_harm_on_webcam_with_ten_classes(shared, tmp_path):
+    webcam = office(shared, "webcam")
+    ten = sorted({path.parent.name for path in webcam})[:10]
+    target = [path for path in webcam if path.parent.name in ten]
+    assert (
+        min(gain_on_photographs("Webcam with 10 classes", tmp_path, office(shared, "amazon"), target)) >= -1
+    )
+
+
+@pytest.mark.parametrize("style, domain", [(pencil, "webcam"), (solarised, "dslr")])
+def test_three_points_gained_on_another_style_with_unequal_classes(shared, tmp_path, style, domain):
+    paths, target = office(shared, domain), []
+    for row in skewed([path.parent.name for path in paths]):
+        target.append(tmp_path / paths[row].parent.name / f"{row}.png")
+        target[-1].parent.mkdir(exist_ok=True)
+        with Image.open(paths[row]) as image:
+            style(image).save(target[-1])
+    name = f"{domain} in {style.__name__} style"
+    assert min(gain_on_photographs(name, tmp_path, office(shared, "amazon"), target)) >= 3
+
+
+def test_three_points_gained_on_digits_with_unequal_classes(tmp_path):
+    digits = load_digits()
+    rows = skewed(digits.target)
+    np.savez(tmp_path / "target.npz", x=np.uint8(digits.images[rows] * 255 / 16), y=digits.target[rows])
+    settings = {"source": "mnist5k", "target": str(tmp_path / "target.npz")}
+    assert min(gain_on_files("8×8 digits", tmp_path, settings)) >= 3
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
+def numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
 def parse(argv: Sequence[str] | None) -> Namespace:
     parser = ArgumentParser(prog="fdd", description="Domain adaptation in JAX.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -31,6 +35,14 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         each.add_argument("run", metavar="RUN", type=Path, help="a run folder")
     for each in (adapt, reproduce):
         each.add_argument("--workdir", metavar="DIR", type=Path, required=True, help="where results go")
+
+    for each in (adapt, train):
+        each.add_argument(
+            "--try-eta",
+            metavar="A,B,C",
+            type=numbers,
+            help="train with each eta, and keep the best by a score that needs no target labels",
+        )
 
     train.add_argument(
         "--config", metavar="FILE", required=True, help="a path, or a name such as short/mnist_usps"

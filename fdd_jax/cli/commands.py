@@ -22,9 +22,15 @@ def run_train(arguments: Namespace) -> None:
     if arguments.coordinator and None in (arguments.processes, arguments.process_id):
         raise UserError("--coordinator needs --processes and --process-id.")
     if arguments.distributed or arguments.coordinator:
+        if arguments.try_eta:
+            raise UserError("--try-eta runs on one host. Choose eta there, then set it with eta=VALUE.")
         process.join_processes(arguments.coordinator, arguments.processes, arguments.process_id)
-    digest = hashlib.sha256(to_yaml(config).encode()).hexdigest()[:8]
-    _train(config, arguments.workdir or Path("runs") / f"{Path(arguments.config).stem}-{digest}")
+    digest = hashlib.sha256(f"{to_yaml(config)}{arguments.try_eta or ''}".encode()).hexdigest()[:8]
+    _train(
+        config,
+        arguments.workdir or Path("runs") / f"{Path(arguments.config).stem}-{digest}",
+        arguments.try_eta,
+    )
 
 
 def run_adapt(arguments: Namespace) -> None:
@@ -32,7 +38,7 @@ def run_adapt(arguments: Namespace) -> None:
     from fdd_jax.runs.adapt import plan
 
     config, domains = plan(settings)
-    _train(config, arguments.workdir, domains)
+    _train(config, arguments.workdir, arguments.try_eta, domains)
 
 
 def run_eval(arguments: Namespace) -> None:
@@ -94,11 +100,16 @@ def run_reproduce(arguments: Namespace) -> None:
         sys.exit(1)
 
 
-def _train(config: "Config", workdir: Path, domains: "Domains | None" = None) -> None:
+def _train(
+    config: "Config", workdir: Path, etas: list[float] | None, domains: "Domains | None" = None
+) -> None:
     if config.deterministic:
         process.require_determinism()
+    from fdd_jax.runs.eta_sweep import choose_eta
     from fdd_jax.runs.train import train
 
+    if etas:
+        config = choose_eta(config, etas, workdir, domains)
     result = train(config, workdir, domains=domains)
     lines = {
         "Held-out source accuracy": result["source_accuracy"],

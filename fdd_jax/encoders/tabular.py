@@ -98,16 +98,6 @@ class TabularEncoder:
         assert rows is not None and start == len(data)
         return rows
 
-    def prepare(self, data: Dataset) -> np.ndarray:
-        """The array that `program` takes, made as `describe` says."""
-        chunks = map(self._narrow, self.schema.chunks(data))
-        return np.concatenate(
-            [
-                np.hstack([_dense(part) for part in raw if part is not None], dtype=np.float32)
-                for raw in chunks
-            ]
-        )
-
     def input_spec(self) -> "jax.ShapeDtypeStruct":
         import jax
 

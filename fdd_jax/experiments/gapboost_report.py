@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fdd_jax.experiments.gapboost_trials import METHODS, SWEEP, TASKS
+from fdd_jax.experiments.typesetting import typeset
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#D55E00", "#E69F00", "#0072B2", "#56B4E9", "#009E73", "#000000", "#CC79A7")
@@ -28,7 +29,7 @@ def _task_subsets() -> dict[str, slice]:
     return {name: slice(index, index + 1) for index, name in enumerate(names)} | {"Average": slice(None)}
 
 
-def _write_table(stem: Path, shares: Sequence[float], columns: dict[str, np.ndarray]) -> str:
+def _write_table(stem: Path, caption: str, shares: Sequence[float], columns: dict[str, np.ndarray]) -> str:
     """Every task's numbers as CSV, and their average as Markdown (returned) and LaTeX."""
     numbers = pd.DataFrame(
         (task, name, *row)
@@ -42,13 +43,8 @@ def _write_table(stem: Path, shares: Sequence[float], columns: dict[str, np.ndar
         name: [f"{mean:.1f} ± {error:.1f}" for mean, error in zip(*mean_and_error(errors), strict=True)]
         for name, errors in columns.items()
     }
-    table = pd.DataFrame({"Share": map(str, shares)} | cells)
-    latex = table.to_latex(index=False).replace("±", r"$\pm$").replace("exp(ρ_S)", r"$\exp(\rho_S)$")
-    stem.with_suffix(".tex").write_text(latex, encoding="utf-8")
-    rows = [table.columns, ["---:"] * table.shape[1], *table.to_numpy()]
-    markdown = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
-    return markdown
+    rows = [[str(share), *row] for share, *row in zip(shares, *cells.values(), strict=True)]
+    return typeset(stem, caption, [["Share", *cells], *rows], text_columns=0)
 
 
 def _curve(axes: Any, method: str, x: Sequence[float], mean: np.ndarray, error: np.ndarray) -> None:
@@ -96,15 +92,14 @@ def _sensitivity(shares: Sequence[float], results: dict[str, np.ndarray]) -> Fig
 def write_report(folder: Path, shares: Sequence[float], results: dict[str, np.ndarray]) -> str:
     """Writes `gapboost_figure1.*` and `gapboost_figure2.*`, and returns both tables as text."""
     first, second = folder / "gapboost_figure1", folder / "gapboost_figure2"
-    methods = _write_table(first, shares, {title: results[method] for method, title in METHODS.items()})
+    caption = "Test error (%) averaged over the tasks, ± its standard error over repeats."
+    methods = _write_table(
+        first, caption, shares, {title: results[method] for method, title in METHODS.items()}
+    )
     factors = {f"exp(ρ_S) = {factor}": results["sweep"][..., index] for index, factor in enumerate(SWEEP)}
-    sweep = _write_table(second, shares, factors)
+    sweep = _write_table(second, "The same for gapBoost as published, for each ρ_S.", shares, factors)
     for stem, draw in ((first, _learning_curves), (second, _sensitivity)):
         figure = draw(shares, results)
         for suffix in (".png", ".pdf"):
             figure.savefig(stem.with_suffix(suffix), dpi=110)
-    return (
-        f"Test error (%) averaged over the tasks, ± its standard error over repeats:\n\n{methods}\n"
-        f"gapBoost as published, for each ρ_S:\n\n{sweep}\n"
-        f"Tables (.md, .tex, .csv) and figures (.png, .pdf): {first}.* and {second}.*"
-    )
+    return f"{methods}\n{sweep}\nTables (.md, .tex, .csv) and figures (.png, .pdf): {first}.* and {second}.*"

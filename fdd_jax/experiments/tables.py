@@ -8,20 +8,11 @@ from typing import NamedTuple
 
 from fdd_jax.experiments.grid import Column, Grid, Row, Task
 from fdd_jax.experiments.outcomes import outcome_of
+from fdd_jax.experiments.typesetting import typeset
 from fdd_jax.files import write_text
 from fdd_jax.runs.predictions import as_text
 
 BySeed = dict[int, float]
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "±": r"$\pm$",
-    "→": r"$\to$",
-    "χ": r"$\chi$",
-    "²": r"$^2$",
-    "η": r"$\eta$",
-}
 
 
 class Cell(NamedTuple):
@@ -101,9 +92,7 @@ def write_table(grid: Grid) -> str:
         "Quoted is the published figure."
     )
     stem = grid.workdir / f"{grid.name}-{grid.budget}"
-    markdown = _markdown(text, lines)
-    write_text(stem.with_name(f"{stem.name}.md"), markdown)
-    write_text(stem.with_name(f"{stem.name}.tex"), _latex(text, lines))
+    markdown = typeset(stem, text, lines, text_columns=2)
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows(map(as_text, record) for record in records)
     write_text(stem.with_name(f"{stem.name}.csv"), table.getvalue())
@@ -124,25 +113,3 @@ def _show(scores: BySeed, problem: str, seeds: int) -> str:
 
 def _record(title: str, column: Column, kind: str, scores: BySeed, problem: str) -> list[str]:
     return [title, column.title, kind, *_statistics(scores, 3), str(len(scores)), problem]
-
-
-def _markdown(text: str, lines: list[list[str]]) -> str:
-    escapes = str.maketrans({"|": r"\|", "<": "&lt;", "[": r"\["})
-    rows = [lines[0], ["---", "---", *["---:"] * (len(lines[0]) - 2)], *lines[1:]]
-    body = "".join(f"| {' | '.join(cell.translate(escapes) for cell in row)} |\n" for row in rows)
-    return f"{text.translate(escapes)}\n\n{body}"
-
-
-def _latex(text: str, lines: list[list[str]]) -> str:
-    escapes = str.maketrans(_LATEX)
-    head, *body = (" & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in lines)
-    parts = [r"\begin{table}", rf"\caption{{{text.translate(escapes)}}}", r"\centering"]
-    parts += [
-        rf"\begin{{tabular}}{{ll{'r' * (len(lines[0]) - 2)}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-        r"\hline",
-    ]
-    return "\n".join([*parts, r"\end{tabular}", r"\end{table}", ""])

@@ -77,10 +77,6 @@ def backbone_architecture(name: str) -> Architecture:
     return read_architecture(checkpoint_folder(name, weights=False))
 
 
-def backbone_module(name: str, dtype: Any = jnp.float32, axis_name: str | None = None) -> nn.Module:
-    return build_module(backbone_architecture(name), dtype, axis_name)
-
-
 def build_module(
     architecture: Architecture, dtype: Any = jnp.float32, axis_name: str | None = None
 ) -> nn.Module:

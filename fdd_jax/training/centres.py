@@ -1,5 +1,6 @@
 """What to subtract from each domain's fixed features, so that a new style does not look like a class."""
 
+import jax.numpy as jnp
 import numpy as np
 
 from fdd_jax.config import Config
@@ -10,7 +11,7 @@ from fdd_jax.training.feeding import TrainingData
 def domain_centres(config: Config, data: TrainingData) -> np.ndarray:
     """One vector for each domain, source first."""
     source, target = (
-        np.asarray(unit_length(x) if config.network.unit_length else x)
+        np.asarray(unit_length(jnp.asarray(x)) if config.network.unit_length else x)
         for x in (data.source[data.source_train], data.target[:])
     )
     centre = source.mean(axis=0)

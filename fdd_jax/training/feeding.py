@@ -58,6 +58,7 @@ class Feeder:
         self._one_step = devices.mapped(step, donate_first=True)
         self._many_steps = devices.mapped(self._loop, donate_first=True)
         self._choose_on_host = jax.jit(self._choose)
+        self._choose_for_steps = jax.jit(jax.vmap(self._choose, (None, 0, None, None)))
 
     def bind(self, data: TrainingData) -> Advance:
         config = self._config
@@ -77,6 +78,11 @@ class Feeder:
             arrays = jax.tree.map(lambda array: padded(config, array), arrays)
         resident = devices.replicate(arrays)
         return lambda state, count: self._many_steps(state, *resident, devices.replicate(np.int32(count)))
+
+    def coming_target_rows(self, seed: int, steps: range, count: int) -> np.ndarray:
+        """Which of `count` target rows those steps will draw, with the uniform sampler."""
+        pool = _Pool(np.zeros(1, np.int32), np.zeros(1, np.int32), np.int32(1), np.int32(count))
+        return np.unique(self._choose_for_steps(np.int32(seed), np.array(steps, np.int32), pool, None)[1])
 
     def _choose(self, seed: Array, step: Array, pool: _Pool, guesses: Array) -> tuple[Array, Array]:
         class_key, source_key, target_key = jax.random.split(step_key(seed, step, "rows"), 3)

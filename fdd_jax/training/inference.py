@@ -26,6 +26,14 @@ def network_apply(network: Network, crop_size: int | None) -> Apply:
     return apply
 
 
+def _rows_per_device(rows: Rows) -> int:
+    """Enough that starting a batch costs little beside computing it."""
+    values = np.prod(rows.shape[1:])
+    if values > 64 * 64 * 3:
+        return 4 if jax.default_backend() == "cpu" else 64
+    return 2048 if values <= 256 else 256
+
+
 class Inference:
     """Pads every batch to one size, so it compiles once and a row's result never depends on the others."""
 
@@ -42,9 +50,7 @@ class Inference:
     ) -> np.ndarray:
         """`variables` are replicated. `chosen` picks rows; the default is all of them."""
         chosen = np.arange(len(rows)) if chosen is None else chosen
-        photographs = np.prod(rows.shape[1:]) > 64 * 64 * 3
-        per_device = (4 if jax.default_backend() == "cpu" else 64) if photographs else 256
-        size, domains = per_device * jax.device_count(), devices.replicate(np.int32(domain))
+        size, domains = _rows_per_device(rows) * jax.device_count(), devices.replicate(np.int32(domain))
         results: list[np.ndarray] = []
         running = None
         for start in range(0, len(chosen), size):

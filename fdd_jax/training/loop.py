@@ -17,10 +17,11 @@ from fdd_jax.training.evaluation import Logits
 from fdd_jax.training.feeding import TrainingData
 from fdd_jax.training.guesses import Correction, correction_for
 from fdd_jax.training.programs import programs_for
-from fdd_jax.training.state import TrainState
+from fdd_jax.training.state import TargetEstimate, TrainState
 from fdd_jax.training.target_estimate import first_estimate, needs_refresh, refreshed
 
 Record = dict[str, Any]
+LARGE_TARGET = 50_000
 
 
 class Diverged(UserError):
@@ -102,11 +103,19 @@ class Trainer:
                     and step % config.refresh_every == 0
                     and config.warmup <= step / config.steps < 1
                 ):
-                    last = devices.first_copy(state.estimate)
-                    estimate = refreshed(
-                        config, last, self.data, logits, step / config.steps, self._correction
-                    )
+                    estimate = self._refreshed(devices.first_copy(state.estimate), logits, step)
                     state = state._replace(estimate=devices.replicate(estimate))
                 if hooks.save and due(config.checkpoint_every):
                     hooks.save(devices.first_copy(state))
         return devices.first_copy(state)
+
+    def _refreshed(self, last: TargetEstimate, logits: Logits, step: int) -> TargetEstimate:
+        config, count = self.config, len(self.data.target)
+        needs_every_row = config.sampler != "uniform" or config.cluster_rounds or config.neighbours
+        # Most of a large target is not drawn before the next refresh, so guessing it would be wasted.
+        chosen = (
+            np.arange(count)
+            if needs_every_row or count <= LARGE_TARGET
+            else self._feeder.coming_target_rows(config.seed, range(step, step + config.refresh_every), count)
+        )
+        return refreshed(config, last, self.data, logits, step / config.steps, self._correction, chosen)

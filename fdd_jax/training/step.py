@@ -1,6 +1,7 @@
 """The one train step, over stacked source and target batches."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import chex
@@ -22,7 +23,8 @@ TrainStep = Callable[[TrainState, Batch], tuple[TrainState, Metrics]]
 
 
 def make_init(config: Config, network: Network, objective: Objective) -> Callable[..., TrainState]:
-    @jax.jit
+    # It runs once, so optimising it would cost more than it saves.
+    @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
     def init(seed: Array, rows: Array, estimate: TargetEstimate) -> TrainState:
         zero = jnp.zeros((), jnp.int32)
         rows = augment.centre_crop(augment.as_floats(rows), config.crop_size)

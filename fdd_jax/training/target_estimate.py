@@ -35,8 +35,10 @@ def refreshed(
     logits: Logits,
     progress: float,
     correct: Correction,
+    chosen: np.ndarray,
 ) -> TargetEstimate:
-    predicted = logits(data.target, np.arange(len(data.target)), TARGET)
+    """Only the `chosen` target rows get guesses that count."""
+    predicted = logits(data.target, chosen, TARGET)
     scores = correct(predicted)
     guesses, margins, classes = scores.argmax(axis=1), margins_of(scores), scores.shape[1]
     shares, source_shares = _assumed_shares(config, data, classes), _source_shares(data, classes)
@@ -53,7 +55,9 @@ def refreshed(
         guesses, margins, FIRST_TRUSTED_SHARE + (1 - FIRST_TRUSTED_SHARE) * progress
     )
     weights = trusted * source_shares[guesses] ** -RARITY_POWER
-    return _estimate(config, data, guesses, weights / weights.mean(), shares / shares.sum(), margin)
+    all_guesses, all_weights = np.zeros(len(data.target), int), np.zeros(len(data.target))
+    all_guesses[chosen], all_weights[chosen] = guesses, weights / weights.mean()
+    return _estimate(config, data, all_guesses, all_weights, shares / shares.sum(), margin)
 
 
 def margins_of(logits: np.ndarray) -> np.ndarray:

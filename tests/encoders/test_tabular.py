@@ -85,7 +85,9 @@ def test_the_exported_program_matches_encode(fitted):
     spec = encoder.input_spec()
     batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("n"), *spec.shape), spec.dtype)
     exported = jax.export.export(jax.jit(encoder.program), platforms=("cpu", "cuda", "tpu"))(batch)
-    np.testing.assert_allclose(exported.call(encoder.prepare(dataset(target))), rows, atol=5e-6, rtol=1e-6)
+    (raw,) = map(encoder._narrow, encoder.schema.chunks(dataset(target)))
+    given = np.hstack([tabular._dense(part) for part in raw if part is not None], dtype=np.float32)
+    np.testing.assert_allclose(exported.call(given), rows, atol=5e-6, rtol=1e-6)
 
 
 def test_saving_and_pickling_change_nothing(fitted, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from fdd_jax.errors import UserError
 from fdd_jax.models.convolution import CPU_KERNELS, convolve
-from fdd_jax.models.pretrained import backbone_module, build_module, checkpoint_folder, load_backbone
+from fdd_jax.models.pretrained import backbone_architecture, build_module, checkpoint_folder, load_backbone
 
 SMALL = [
     {"family": "resnet", "depths": [1, 1], "bottleneck": True},
@@ -94,7 +94,8 @@ def test_cached_weights_load_without_the_network_and_rebuild_from_json(resnet18,
     backbone = load_backbone("timm/resnet18.a1_in1k", dtype=jnp.bfloat16, axis_name="devices")
     assert sum(x.size for x in jax.tree.leaves(backbone.variables["params"])) == 11_176_512
     rebuilt = build_module(json.loads(json.dumps(backbone.architecture)), jnp.bfloat16, "devices")
-    assert rebuilt == backbone.module == backbone_module(str(resnet18), jnp.bfloat16, "devices")
+    assert rebuilt == backbone.module
+    assert backbone_architecture(str(resnet18)) == backbone.architecture
 
 
 @pytest.mark.parametrize(

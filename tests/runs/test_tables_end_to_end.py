@@ -267,3 +267,36 @@ def test_shift_reads_what_adapt_reads(fdd, files, blobs, tmp_path):
         ]
         < 0.05
     )
+
+
+def test_a_run_folder_with_the_first_set_of_keys_still_opens(run, fdd, tmp_path, target):
+    old = shutil.copytree(run, tmp_path / "old")
+    manifest = json.loads((old / "run.json").read_text())
+    for key in ("cluster_rounds", "neighbours", "confidence", "perturbation"):
+        del manifest["config"][key]
+    manifest["config"]["information"] = 0.0
+    (old / "config.yaml").write_text(json.dumps(manifest["config"]))
+    (old / "run.json").write_text(json.dumps(manifest))
+    for name in ("result.json", "model.safetensors"):
+        (old / name).unlink()
+    fdd("train", "--config", old / "config.yaml", "--workdir", old)
+    assert weights(old) == weights(run)
+
+    manifest["config"]["information"] = 0.5
+    (old / "run.json").write_text(json.dumps(manifest))
+    np.testing.assert_array_equal(*(fdd_jax.load(each).predict_proba(target) for each in (old, run)))
+
+
+def test_eta_is_chosen_by_the_nuclear_norm_and_not_by_target_labels(adapt, tmp_path, target):
+    target.assign(outcome=target.outcome[::-1].to_numpy()).to_csv(tmp_path / "wrong.csv", index=False)
+    adapt(tmp_path / "run", "--try-eta", "0.5,30,1e38")
+    adapt(tmp_path / "wrong", "--try-eta", "0.5,30", target=tmp_path / "wrong.csv")
+    trials = {eta: tmp_path / f"run/eta/{eta}" for eta in (0.5, 30.0)}
+    norms = {
+        eta: np.linalg.svdvals(fdd_jax.load(path).predict_proba(target)).sum() for eta, path in trials.items()
+    }
+    best = max(norms, key=norms.get)
+    assert len(set(norms.values())) == 2 and fdd_jax.load(tmp_path / "run").config.eta == best
+    assert weights(tmp_path / "run") == weights(trials[best]) == weights(tmp_path / "wrong")
+    assert "different run" in adapt(tmp_path / "run", "--try-eta", "7", "seed=3", status=2)
+    assert "eta=-1.0 is not valid" in adapt(tmp_path / "other", "--try-eta", "1,-1", status=2)

@@ -18,6 +18,7 @@ from fdd_jax.objectives.base import Objective
 
 my_kl = divergences.from_conjugate(lambda y: jnp.exp(y - 1))
 counting = Objective(lambda outputs, count: (jnp.zeros(()), count + 1, {"count": count}), state=jnp.zeros(()))
+unguessed = Objective(lambda o, count: (0.0, count + jnp.sum(o.guess_weights == 0), {}), state=jnp.zeros(()))
 """
 
 
@@ -107,3 +108,12 @@ def test_the_papers_rates():
     optimizer = build_optimizer(office.optimizer, office.steps)
     updates = optimizer.update(optax.tree.ones_like(params), optimizer.init(params), params)[0]
     np.testing.assert_allclose(jax.tree.leaves(updates), [-0.0004 * 1.9, -0.004 * 1.9], rtol=1e-6)
+
+
+def test_a_large_target_gets_guesses_for_just_the_rows_that_are_drawn(train, plugins, monkeypatch):
+    monkeypatch.setattr("fdd_jax.training.loop.LARGE_TARGET", 0)
+    monkeypatch.setattr("fdd_jax.training.target_estimate.FIRST_TRUSTED_SHARE", 1.0)
+    state = train(method="own_methods:unguessed", self_training=0.1, steps=10, refreshes=5)[0]
+    # Only the two steps before the first refresh meet rows without a guess.
+    assert state.objective["method"] == 2 * 16
+    assert 0 < np.count_nonzero(state.estimate.guess_weights) <= 2 * 16

@@ -1,0 +1,26 @@
+"""The accuracy of `configs/best/`."""
+
+import numpy as np
+import pytest
+
+from fdd_jax import load_config, train
+from fdd_jax.experiments.grid import Grid
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def real_data(shared, monkeypatch, user_cache):
+    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+
+
+@pytest.mark.parametrize("task, published", [("mnist_usps", 0.959), ("usps_mnist", 0.983)])
+def test_a_quarter_of_the_digit_recipe_beats_the_papers_oracle(tmp_path, task, published):
+    config = load_config(f"best/{task}", ["steps=3000", "evaluations=1"])
+    assert train(config, tmp_path, light=True)["target_accuracy"] >= published
+
+
+@pytest.mark.parametrize("benchmark, goal", [("best_office31", 0.885), ("best_office31_dinov2", 0.943)])
+def test_the_mean_over_office31(tmp_path, benchmark, goal):
+    runs = [run for run in Grid("best", "short", tmp_path, {}).runs() if run.task.benchmark == benchmark]
+    assert np.mean([train(run.config, run.folder, light=True)["target_accuracy"] for run in runs]) >= goal
