@@ -3,4 +3,4 @@ base: auto/vectors
 backbone: dinov2_small
 frozen: true
 centre_domains: true
-network: {unit_length: true}
+network: {width: 256, unit_length: true}
