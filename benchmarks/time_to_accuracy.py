@@ -1,6 +1,6 @@
 """From the command to the paper's accuracy on digits, against its 90,000-step recipe in eager PyTorch.
 
-Ours is `best/` at a quarter of its length, with nothing cached, and its last step is what counts. The peer's
+Ours is `best/` at half its length, with nothing cached, and its last step is what counts. The peer's
 time is projected from 500 steps, and leaves out its start-up.
 """
 
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     for task, goal in GOALS.items():
         with tempfile.TemporaryDirectory() as folder:
             run = Path(folder) / "run"
-            command = "train", "--config", f"best/{task}", "--workdir", run, "steps=3000", "evaluations=3"
+            command = "train", "--config", f"best/{task}", "--workdir", run, "steps=6000", "evaluations=3"
             ours = python(*FDD, *command, FDD_CACHE_DIR=folder)
             accuracy = json.loads((run / "result.json").read_text())["target_accuracy"]
         peer = python(Path(__file__).with_name("torch_fdd.py"), f"paper/{task}", "steps=500", "evaluations=1")

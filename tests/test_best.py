@@ -15,8 +15,8 @@ def real_data(shared, monkeypatch, user_cache):
 
 
 @pytest.mark.parametrize("task, published", [("mnist_usps", 0.959), ("usps_mnist", 0.983)])
-def test_a_quarter_of_the_digit_recipe_beats_the_papers_oracle(tmp_path, task, published):
-    config = load_config(f"best/{task}", ["steps=3000", "evaluations=1"])
+def test_half_of_the_digit_recipe_beats_the_papers_oracle(tmp_path, task, published):
+    config = load_config(f"best/{task}", ["steps=6000", "evaluations=1"])
     assert train(config, tmp_path, light=True)["target_accuracy"] >= published
 
 

@@ -66,7 +66,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     export.add_argument("--out", metavar="FILE", type=Path, required=True)
     shift.add_argument("--json", action="store_true", help="print JSON instead of text")
     reproduce.add_argument(
-        "name", metavar="NAME", help="table1 ... table10, figure1, figure3, figure4, gapboost, best, ablation or a file"
+        "name",
+        metavar="NAME",
+        help="table1 ... table10, figure1, figure3, figure4, gapboost, best, ablation or a file",
     )
     reproduce.add_argument("--budget", choices=("short", "full"), default="short", help="default: short")
     reproduce.add_argument("--dry-run", action="store_true", help="list the runs and estimate the hours")

@@ -10,6 +10,7 @@ columns:
   - {benchmark: quick_digits, show: tasks}
   - {benchmark: best_office31, show: mean}
   - {benchmark: best_office31_dinov2, show: mean}
+seeds: [0, 1]
 rows:
   Source only:
     runs: [{method: source_only, augment: none}]
