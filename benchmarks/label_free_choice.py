@@ -42,7 +42,13 @@ def tasks(surf):
         pair = {"source": f"office31/{source}", "target": f"office31/{target}"}
         yield "Office-31, f-DD alone", "short/office31", pair | {"method": "jeffreys"}, 3, None
         yield "Office-31, best", "best/office31", pair, 3, None
-        yield "Office-31, 10 classes", "auto/photographs", pair | {"reversal_steps": 80}, 3, 10
+        yield (
+            "Office-31, 10 classes",
+            "auto/photographs",
+            pair | {"reversal_steps": 80, "network.width": 128},
+            3,
+            10,
+        )
     files = {path.name[0].upper(): str(path) for path in surf.iterdir()}
     for source, target in ("AW", "CA", "WA", "DC"):
         yield (

@@ -42,7 +42,8 @@ def trainer(config, paths, classes, **options):
         CroppedPhotographs(paths),
         2 * config.batch_size,
         sampler=RandomSampler(paths, replacement=True, num_samples=10**9),
-        num_workers=min(8, os.cpu_count() // 2),
+        num_workers=min(8, (os.cpu_count() + 1) // 2),
+        multiprocessing_context="spawn",  # Forking beside JAX's threads can deadlock.
         pin_memory=torch_fdd.DEVICE == "cuda",
     )
 
