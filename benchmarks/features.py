@@ -15,25 +15,13 @@ from unittest import mock
 
 import numpy as np
 import torch
-from PIL import Image
 from timing import seconds
 from torch_backbones import TorchBackbone
+from torch_photographs import Photographs, centre_crop
 
 from fdd_jax.data.image_files import read_image_folder
 from fdd_jax.data.office import read_office
 from fdd_jax.encoders.frozen import FrozenEncoder
-
-
-class Photographs(torch.utils.data.Dataset):
-    def __init__(self, paths):
-        self.paths = paths
-
-    def __len__(self):
-        return len(self.paths)
-
-    def __getitem__(self, index):
-        image = Image.open(self.paths[index]).convert("RGB").resize((256, 256), Image.Resampling.BILINEAR)
-        return torch.from_numpy(np.array(image.crop((16, 16, 240, 240))))
 
 
 def torch_features(model, loader, precision):
@@ -55,7 +43,9 @@ def sample(data, count):
 
 def compare(name, data, options):
     def loader(paths, batch):
-        return torch.utils.data.DataLoader(Photographs(paths), batch, num_workers=options.workers)
+        return torch.utils.data.DataLoader(
+            Photographs(paths, centre_crop), batch, num_workers=options.workers
+        )
 
     def peer_seconds(paths, batch):
         return seconds(torch_features, model, loader(paths, batch), options.precision)

@@ -14,6 +14,7 @@ import numpy as np
 import sklearn
 from scipy.special import log_expit
 from sklearn.linear_model import LogisticRegression
+from timing import timed
 
 from fdd_jax.boosting import tuning
 from fdd_jax.boosting.basis import fit_basis
@@ -135,11 +136,6 @@ def looped_runner(task):
         return repeats
 
     return run
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
 
 
 def main():

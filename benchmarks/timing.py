@@ -32,10 +32,14 @@ def python(*arguments, **environment):
     return Finished(time.perf_counter() - start, usage.ru_maxrss / 2**20, output)
 
 
-def seconds(function, *arguments):
+def timed(function, *arguments):
+    """The function's result, and its seconds."""
     start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
+    return function(*arguments), time.perf_counter() - start
+
+
+def seconds(function, *arguments):
+    return timed(function, *arguments)[1]
 
 
 def compare(title, sides, rounds, per=1, unit="s"):

@@ -1,4 +1,4 @@
-"""The peer for fine-tuning: ResNet-50 from random weights, fed by DataLoader workers."""
+"""The peers' photographs, and the peer for fine-tuning: ResNet-50 from random weights."""
 
 import os
 import random
@@ -11,20 +11,30 @@ from PIL import Image, ImageOps
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 
-class CroppedPhotographs(Dataset):
-    def __init__(self, paths):
-        self.paths = paths
+class Photographs(Dataset):
+    """`item(image, path)` makes an item of each file, once it is resized to 256×256."""
+
+    def __init__(self, paths, item):
+        self.paths, self.item = paths, item
 
     def __len__(self):
         return len(self.paths)
 
     def __getitem__(self, index):
-        image = Image.open(self.paths[index]).convert("RGB").resize((256, 256), Image.Resampling.BILINEAR)
-        side = 256 * random.uniform(0.08, 1) ** 0.5
-        left, top = (random.uniform(0, 256 - side) for _ in range(2))
-        image = image.resize((224, 224), Image.Resampling.BILINEAR, (left, top, left + side, top + side))
-        image = ImageOps.mirror(image) if random.random() < 0.5 else image
-        return np.array(image), int(self.paths[index].parent.name)
+        path = self.paths[index]
+        return self.item(Image.open(path).convert("RGB").resize((256, 256), Image.Resampling.BILINEAR), path)
+
+
+def centre_crop(image, path):
+    return torch.from_numpy(np.array(image.crop((16, 16, 240, 240))))
+
+
+def random_crop_and_label(image, path):
+    side = 256 * random.uniform(0.08, 1) ** 0.5
+    left, top = (random.uniform(0, 256 - side) for _ in range(2))
+    image = image.resize((224, 224), Image.Resampling.BILINEAR, (left, top, left + side, top + side))
+    image = ImageOps.mirror(image) if random.random() < 0.5 else image
+    return np.array(image), int(path.parent.name)
 
 
 class ResNet(torch.nn.Module):
@@ -39,7 +49,7 @@ class ResNet(torch.nn.Module):
 def trainer(config, paths, classes, **options):
     torch.backends.cudnn.benchmark = True
     loader = DataLoader(
-        CroppedPhotographs(paths),
+        Photographs(paths, random_crop_and_label),
         2 * config.batch_size,
         sampler=RandomSampler(paths, replacement=True, num_samples=10**9),
         num_workers=min(8, (os.cpu_count() + 1) // 2),

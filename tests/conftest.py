@@ -83,3 +83,8 @@ def blobs():
 def user_cache(monkeypatch):
     """For slow tests, whose frozen features take minutes to compute again."""
     monkeypatch.setenv("FDD_CACHE_DIR", str(USER_CACHE))
+
+
+@pytest.fixture
+def real_data(shared, monkeypatch, user_cache):
+    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))

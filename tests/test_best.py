@@ -6,12 +6,7 @@ import pytest
 from fdd_jax import load_config, train
 from fdd_jax.experiments.grid import Grid
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def real_data(shared, monkeypatch, user_cache):
-    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_data")]
 
 
 @pytest.mark.parametrize("task, published", [("mnist_usps", 0.959), ("usps_mnist", 0.983)])

@@ -14,12 +14,7 @@ from fdd_jax.data.arrays import read_array
 from fdd_jax.data.newsgroups import load_newsgroups
 from fdd_jax.runs.adapt import plan
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def real_data(shared, monkeypatch, user_cache):
-    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_data")]
 
 
 def gain(name, scores):
