@@ -27,7 +27,7 @@ ROUNDS = 20
 
 
 def learner(l2):
-    model = LogisticRegression(C=1 / (2 * l2), fit_intercept=False, warm_start=True)
+    model = LogisticRegression(alpha=2 * l2, fit_intercept=False, warm_start=True)
 
     def fit(x, y, weights):
         if y.min() == y.max():

@@ -5,8 +5,13 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
+# The benchmarks and the processes that they start measure this checkout, even if it is not installed.
+CHECKOUT = str(Path(__file__).resolve().parents[1])
+sys.path.insert(0, CHECKOUT)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [CHECKOUT, os.environ.get("PYTHONPATH")]))
 FDD = ("-c", "from fdd_jax.cli.main import main; main()")
 
 

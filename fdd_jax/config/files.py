@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from omegaconf import OmegaConf
@@ -13,7 +13,6 @@ from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError, nearest
 
 Settings = dict[str, Any]
-M = TypeVar("M", bound=BaseModel)
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package; a checkout, beside it.
@@ -42,7 +41,7 @@ def make_config(settings: Mapping[str, Any]) -> Config:
     )
 
 
-def validate(model: type[M], settings: Mapping[str, Any]) -> M:
+def validate[M: BaseModel](model: type[M], settings: Mapping[str, Any]) -> M:
     try:
         return model.model_validate(settings)
     except ValidationError as error:

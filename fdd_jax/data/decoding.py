@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -22,8 +22,6 @@ MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
 BILINEAR = Image.Resampling.BILINEAR
 MODES = {1: "L", 3: "RGB"}
-
-T = TypeVar("T")
 
 
 def read_image(path: str | Path, size: int, channels: int = 3) -> np.ndarray:
@@ -105,7 +103,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _map_files(
+def _map_files[T](
     read: Callable[[Any], T], paths: Sequence[str | Path], name: str, chunk: int = 256
 ) -> Iterator[list[T]]:
     """Reads files on every core. After a fault it yields no more, but reads on to name all the faults."""
@@ -160,7 +158,9 @@ def _opaque(image: Image.Image) -> Image.Image:
         # Pillow's own conversion clips at 255, which would turn most of a 16-bit image white.
         values = np.nan_to_num(np.asarray(image, np.float32))
         white = 65535 if image.mode != "F" else 1
-        return Image.fromarray(np.rint(values * (255 / max(white, values.max()))).clip(0).astype(np.uint8))
+        return Image.fromarray(
+            np.rint(values * (255 / max(white, float(values.max())))).clip(0).astype(np.uint8)
+        )
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")

@@ -15,7 +15,13 @@ MAX_BYTES = 8 * 2**30
 
 def read_tfds(name: str) -> Dataset:
     """Reads `tfds:NAME` or `tfds:NAME:SPLIT` by its supervised keys."""
-    import tensorflow_datasets as tfds
+    try:
+        import tensorflow_datasets as tfds
+    except ImportError as error:
+        raise UserError(
+            f"{name} needs TensorFlow Datasets, which is installed only on Linux with Python 3.14: its "
+            "dm-tree and array-record have no build for Python 3.15. Use 3.14, or save the set as files."
+        ) from error
 
     base, _, split = name.removeprefix("tfds:").partition(":")
     folder = data_dir() / "tfds"

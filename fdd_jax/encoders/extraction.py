@@ -33,7 +33,7 @@ class Extractor:
         # Enough to keep every thread busy, and little enough that an interruption loses only seconds.
         self.chunk = max(32, 2 * self.batch * self.threads)
 
-    def map(self, chunks: Iterable[np.ndarray]) -> Generator[np.ndarray, None, None]:
+    def map(self, chunks: Iterable[np.ndarray]) -> Generator[np.ndarray]:
         """The features of each chunk of images. The next chunk is decoded while this one is computed."""
         replicas = itertools.cycle(self._replicas)
         pending: deque[list[Future[np.ndarray]]] = deque()

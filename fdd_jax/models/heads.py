@@ -7,13 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.nn.initializers import Initializer
+from jax.typing import DTypeLike
 
 
 def uniform_init(fan_in: int) -> Initializer:
     """Uniform within ±1/√fan_in: PyTorch's default for kernels and biases, which the paper's recipes use."""
     bound = 1 / math.sqrt(fan_in)
 
-    def init(key: Array, shape: tuple[int, ...], dtype: jnp.dtype = jnp.float32) -> Array:
+    def init(key: Array, shape: tuple[int, ...], dtype: DTypeLike = jnp.float32) -> Array:
         return jax.random.uniform(key, shape, dtype, -bound, bound)
 
     return init  # type: ignore[return-value]

@@ -22,7 +22,7 @@ def problem(seed, classes=2):
 @pytest.mark.parametrize("l2", [1e-4, 0.1])
 def test_logistic_matches_scikit_learn(classes, intercept, l2):
     x, y, _, weights = problem(0, classes)
-    peer = LogisticRegression(C=1 / (2 * l2), fit_intercept=intercept, solver="newton-cg", tol=1e-11)
+    peer = LogisticRegression(alpha=2 * l2, fit_intercept=intercept, solver="newton-cg", tol=1e-11)
     peer.fit(x, y, sample_weight=weights)
     ours = fit_linear(x, y, weights, l2=l2, intercept=intercept)
     np.testing.assert_allclose(ours.coef, peer.coef_, atol=1e-5)

@@ -19,7 +19,7 @@ def capped(weights, cap):
 
 
 def learner(x, y, weights):
-    model = LogisticRegression(C=1 / (2 * L2), fit_intercept=False, solver="newton-cg", tol=1e-10)
+    model = LogisticRegression(alpha=2 * L2, fit_intercept=False, solver="newton-cg", tol=1e-10)
     return model.fit(x, y, sample_weight=weights / weights.sum())
 
 

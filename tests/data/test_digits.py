@@ -3,6 +3,7 @@ import gzip
 import http.server
 import io
 import shutil
+import sys
 import threading
 
 import numpy as np
@@ -84,8 +85,17 @@ def png(pixels):
     return io.BytesIO(file.getvalue())
 
 
-def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch):
-    import tensorflow_datasets as tfds
+def test_tfds_says_why_it_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
+    with pytest.raises(UserError, match=r"no build for Python 3\.15"):
+        read("tfds:mnist")
+
+
+def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch, unavailable):
+    try:
+        import tensorflow_datasets as tfds
+    except ImportError:
+        unavailable("needs TensorFlow Datasets, which installs only on Linux with Python 3.14")
 
     monkeypatch.setenv("FDD_DATA_DIR", str(tmp_path))
     images = np.random.default_rng(0).integers(0, 256, (6, 8, 8, 1), dtype=np.uint8)

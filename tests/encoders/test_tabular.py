@@ -263,7 +263,9 @@ def test_text_transfers_better_than_tf_idf(shared, monkeypatch):
         encoder = TabularEncoder.fit(*map(from_array, texts))
         tf_idf = TfidfVectorizer(sublinear_tf=True).fit(texts[0])
         pairs = (10, map(tf_idf.transform, texts)), (1, map(encoder.encode, map(from_array, texts)))
-        scores.append([LogisticRegression(C=c).fit(s, y_source).score(t, y_target) for c, (s, t) in pairs])
+        scores.append(
+            [LogisticRegression(alpha=1 / c).fit(s, y_source).score(t, y_target) for c, (s, t) in pairs]
+        )
     print(np.round(100 * np.transpose(scores), 1), np.round(100 * np.mean(scores, axis=0), 1))
     baseline, ours = np.mean(scores, axis=0)
     assert ours > baseline + 0.02
