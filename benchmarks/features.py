@@ -20,7 +20,7 @@ from torch_backbones import TorchBackbone
 from torch_photographs import Photographs, centre_crop
 
 from fdd_jax.data.image_files import read_image_folder
-from fdd_jax.data.office import read_office
+from fdd_jax.datasets.office import read_office
 from fdd_jax.encoders.frozen import FrozenEncoder
 
 

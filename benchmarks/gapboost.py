@@ -19,7 +19,7 @@ from timing import timed
 from fdd_jax.boosting import tuning
 from fdd_jax.boosting.basis import fit_basis
 from fdd_jax.boosting.rounds import TOP_FIRST_WEIGHT
-from fdd_jax.data.newsgroups import load_newsgroups
+from fdd_jax.datasets.newsgroups import load_newsgroups
 from fdd_jax.experiments import gapboost_trials as trials
 from fdd_jax.experiments.gapboost import BUDGETS, Protocol
 

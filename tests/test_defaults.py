@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from fdd_jax import FDDClassifier, train
 from fdd_jax.data.arrays import read_array
-from fdd_jax.data.newsgroups import load_newsgroups
+from fdd_jax.datasets.newsgroups import load_newsgroups
 from fdd_jax.runs.adapt import plan
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_data")]

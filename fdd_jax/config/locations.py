@@ -1,17 +1,10 @@
-"""Telling a data set's name from a path."""
+"""Making a config's paths absolute."""
 
 import os
-import re
 from pathlib import Path
 
 from fdd_jax.config.schema import Config
-
-_NAMED_SET = re.compile(r"(mnist|usps|mnist5k|optdigits)(:.*)?|tfds:.+|(office31|office_home)(/[^/]*)?")
-
-
-def is_named_set(data: str) -> bool:
-    """A name wins over a folder of the same name in the current one; `./mnist` is the folder."""
-    return _NAMED_SET.fullmatch(data) is not None
+from fdd_jax.datasets.names import is_named_set
 
 
 def with_absolute_paths(config: Config) -> Config:

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fdd_jax.config.locations import is_named_set
 from fdd_jax.data.arrays import ARRAY_SUFFIXES, from_array, read_array
 from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.digits import DIGIT_SETS, read_digits
 from fdd_jax.data.image_files import IMAGE_SUFFIXES, read_image_folder
 from fdd_jax.data.image_lists import read_image_list
-from fdd_jax.data.office import read_office
 from fdd_jax.data.tables import TABLE_SUFFIXES, from_frame, read_table, stream_table
-from fdd_jax.data.tfds import read_tfds
+from fdd_jax.datasets.digits import DIGIT_SETS, read_digits
+from fdd_jax.datasets.names import is_named_set
+from fdd_jax.datasets.office import read_office
+from fdd_jax.datasets.tfds import read_tfds
 from fdd_jax.errors import UserError
 
 LIST_SUFFIXES = (".txt", ".lst", ".list")

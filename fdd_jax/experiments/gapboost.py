@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fdd_jax.data.newsgroups import archive_path, load_newsgroups
+from fdd_jax.datasets.newsgroups import archive_path, load_newsgroups
 from fdd_jax.errors import UserError
 from fdd_jax.experiments import gapboost_trials as trials
 

@@ -23,7 +23,7 @@ from fdd_jax.boosting.rounds import (
     gapboost,
 )
 from fdd_jax.boosting.tradaboost import tradaboost
-from fdd_jax.data.newsgroups import Newsgroups
+from fdd_jax.datasets.newsgroups import Newsgroups
 
 # Group numbers: source negative, source positive, target negative, target positive.
 TASKS = ((11, 19, 10, 18), (4, 14, 5, 12), (8, 13, 9, 15), (15, 17, 14, 19), (4, 8, 5, 9), (2, 20, 3, 19))

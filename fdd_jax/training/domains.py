@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fdd_jax.config import Config
-from fdd_jax.config.locations import is_named_set
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.decoding import check_images, file_digest, image_digests
 from fdd_jax.data.labels import class_indices, find_classes, unknown_labels
 from fdd_jax.data.sources import read_data
+from fdd_jax.datasets.names import is_named_set
 from fdd_jax.encoders.base import Encoder
 from fdd_jax.errors import UserError, first_few
 from fdd_jax.training.evaluation import Evaluator, Labelled

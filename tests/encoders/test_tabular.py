@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 
 from fdd_jax.data.arrays import from_array, read_array
 from fdd_jax.data.dataset import ReadOptions
-from fdd_jax.data.newsgroups import load_newsgroups
 from fdd_jax.data.tables import from_frame, read_table
+from fdd_jax.datasets.newsgroups import load_newsgroups
 from fdd_jax.encoders import tabular
 from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.encoders.transforms import TfIdf

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fdd_jax.boosting.classifier import GapBoostClassifier
-from fdd_jax.data.newsgroups import Newsgroups, load_newsgroups
+from fdd_jax.datasets.newsgroups import Newsgroups, load_newsgroups
 from fdd_jax.errors import UserError
 from fdd_jax.experiments import gapboost
 from fdd_jax.experiments import gapboost_trials as trials

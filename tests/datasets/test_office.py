@@ -1,6 +1,6 @@
 import pytest
 
-from fdd_jax.data.office import read_office
+from fdd_jax.datasets.office import read_office
 from fdd_jax.errors import UserError
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fdd_jax.data import digits
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.sources import read_data
+from fdd_jax.datasets import digits
 from fdd_jax.errors import UserError
 
 

@@ -4,7 +4,7 @@ import tarfile
 import numpy as np
 import pytest
 
-from fdd_jax.data import download, newsgroups
+from fdd_jax.datasets import download, newsgroups
 from fdd_jax.errors import UserError
 
 

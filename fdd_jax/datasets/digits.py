@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fdd_jax.data.dataset import Dataset
-from fdd_jax.data.download import fetch
+from fdd_jax.datasets.download import fetch
 from fdd_jax.errors import UserError
 from fdd_jax.paths import data_dir
 

@@ -39,7 +39,7 @@ def load_newsgroups() -> Newsgroups:
     """Reads the archive in the data folder, and downloads it first if it is not there."""
     path = archive_path()
     if not path.exists():
-        from fdd_jax.data.download import fetch
+        from fdd_jax.datasets.download import fetch
 
         fetch(path, URL, CHECKSUM)
     remedy = f"Delete it to download it again, or replace it with the file at {URL}."
