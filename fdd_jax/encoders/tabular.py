@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -80,6 +81,25 @@ class TabularEncoder:
     def columns(self) -> tuple[str, ...]:
         """The columns that a table must have; none if the source was a matrix."""
         return tuple(column.name for column in self.schema.columns if column.meaning != "unused")
+
+    @property
+    def parts(self) -> dict[str, slice]:
+        """Which columns of the encoded rows are which kind. Sparse features count as words."""
+        reduced = {name: len(step.centre) for name, step in self.steps.items() if name.endswith("svd")}
+        scaler = self.steps.get("scaler")
+        widths = {
+            "numbers": len(scaler.centre) + len(scaler.gaps) if scaler else 0,
+            "categories": sum(len(column.categories) for column in self.schema.having("category")),
+        }
+        if "dense_svd" in reduced:
+            widths = {"numbers": reduced.pop("dense_svd")}
+        widths["words"] = sum(reduced.values())
+        ends = accumulate(widths.values())
+        return {
+            kind: slice(end - size, end)
+            for (kind, size), end in zip(widths.items(), ends, strict=True)
+            if size
+        }
 
     def encode(self, data: Dataset) -> np.ndarray:
         rows, start = None, 0

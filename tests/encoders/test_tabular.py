@@ -269,3 +269,19 @@ def test_text_transfers_better_than_tf_idf(shared, monkeypatch):
     print(np.round(100 * np.transpose(scores), 1), np.round(100 * np.mean(scores, axis=0), 1))
     baseline, ours = np.mean(scores, axis=0)
     assert ours > baseline + 0.02
+
+
+def test_parts_say_which_columns_are_which_kind():
+    notes = [f"the parcel number {row % 30} came late on day {row % 40}" for row in range(60)]
+    frame = pd.DataFrame(
+        {"note": notes, "colour": ["red", "blue", "green"] * 20, "size": [np.nan, *range(59)]}
+    )
+    data = from_frame(frame, "the frame", ReadOptions())
+    encoder = TabularEncoder.fit(data)
+    rows = encoder.encode(data)
+    assert encoder.parts == {
+        "numbers": slice(0, 2),
+        "categories": slice(2, 5),
+        "words": slice(5, rows.shape[1]),
+    }
+    assert rows[:3, encoder.parts["categories"]].tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
