@@ -14,42 +14,46 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fdd_jax.data.dataset import Dataset
+from fdd_jax.data.resizing import Resizing
 from fdd_jax.errors import UserError, first_few
 
-# Part of every cache key. Raise it when a change to this file changes any pixel.
-DECODING_VERSION = 1
+# Part of every cache key. Raise it when a change to this file or to resizing.py changes any pixel.
+DECODING_VERSION = 2
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
-BILINEAR = Image.Resampling.BILINEAR
 MODES = {1: "L", 3: "RGB"}
 
 
-def read_image(path: str | Path, size: int, channels: int = 3) -> np.ndarray:
-    """The whole picture, upright and in sRGB, as uint8 of shape (size, size, channels)."""
+def read_image(path: str | Path, size: int | Resizing, channels: int = 3) -> np.ndarray:
+    """The picture, upright and in sRGB, as a uint8 square. A number as `size` keeps the whole picture."""
+    resizing = _as_resizing(size)
     with _open(path) as image:
+        resizing.prepare(image)
         ImageOps.exif_transpose(image, in_place=True)
-        resized = _opaque(image).resize((size, size), BILINEAR)
+        resized = resizing.apply(_opaque(image))
         profile = image.info.get("icc_profile")
     if profile and (transform := _to_srgb(profile, resized.mode)):
         resized = transform.apply(resized)
-    return np.asarray(resized.convert(MODES[channels])).reshape(size, size, channels)
+    return np.asarray(resized.convert(MODES[channels])).reshape(*resized.size, channels)
 
 
-def resize_pixels(pixels: np.ndarray, size: int, channels: int) -> np.ndarray:
+def resize_pixels(pixels: np.ndarray, size: int | Resizing, channels: int) -> np.ndarray:
     """What `read_image` gives for each of a stack of images."""
     count, height, width, depth = pixels.shape
+    resizing = _as_resizing(size)
+    side = resizing.crop
     # For small images, passing to Pillow and back costs more than resizing, so they go as one column.
     column = pixels.reshape(count * height, width, depth)
     given = _opaque(Image.fromarray(column[..., 0] if depth == 1 else column))
-    resized = Image.new(given.mode, (size, count * size))
+    resized = Image.new(given.mode, (side, count * side))
     for index in range(count):
         image = given.crop((0, index * height, width, (index + 1) * height))
-        resized.paste(image.resize((size, size), BILINEAR), (0, index * size))
-    return np.asarray(resized.convert(MODES[channels])).reshape(count, size, size, channels)
+        resized.paste(resizing.apply(image), (0, index * side))
+    return np.asarray(resized.convert(MODES[channels])).reshape(count, side, side, channels)
 
 
 def image_chunks(
-    data: Dataset, size: int, channels: int, rows: Sequence[int] | None = None, chunk: int = 256
+    data: Dataset, size: int | Resizing, channels: int, rows: Sequence[int] | None = None, chunk: int = 256
 ) -> Iterator[np.ndarray]:
     """The images at `rows` (all, by default), `chunk` at a time. Names every unreadable file among them."""
     rows = range(len(data)) if rows is None else rows
@@ -101,6 +105,10 @@ def require_images(data: Dataset) -> None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _as_resizing(size: int | Resizing) -> Resizing:
+    return size if isinstance(size, Resizing) else Resizing(size, size)
 
 
 def _map_files[T](

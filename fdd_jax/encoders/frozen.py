@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import closing
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -23,9 +24,10 @@ from fdd_jax.data.decoding import (
     image_digests,
     require_images,
 )
+from fdd_jax.data.resizing import Resizing
 from fdd_jax.encoders.extraction import Extractor
 from fdd_jax.encoders.feature_cache import FeatureCache
-from fdd_jax.encoders.images import describe_images
+from fdd_jax.encoders.preprocessing import SQUARE_CROP, published_resizing
 from fdd_jax.errors import UserError
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import CONFIG, PREPROCESSOR, WEIGHTS, Architecture
@@ -36,13 +38,12 @@ from fdd_jax.plugins import is_plugin
 
 # Part of the cache key. Raise it when a backbone's features change by more than rounding.
 FEATURES_VERSION = 1
-RESIZE = 256
 PRECISIONS = ("float32", "bfloat16")
 _SETTINGS_FILE, _WEIGHTS_FILE = "frozen.json", "backbone.safetensors"
 
 
 class FrozenEncoder:
-    """Images to a backbone's features, after a resize to 256×256 and a centre crop to 224×224.
+    """Images to a backbone's features, after the resize and crop that it was published with.
 
     Features are cached by image content. Weights are read only when some image is new.
 
@@ -75,9 +76,8 @@ class FrozenEncoder:
     def _extract(self, data: Dataset, digests: list[bytes], cache: FeatureCache) -> None:
         if not (rows := cache.missing(digests)):
             return
-        extractor, margin = self._extractor, (RESIZE - IMAGE_SIZE) // 2
-        crop = slice(margin, margin + IMAGE_SIZE)
-        chunks = (images[:, crop, crop] for images in image_chunks(data, RESIZE, 3, rows, extractor.chunk))
+        extractor = self._extractor
+        chunks = image_chunks(data, self.resizing, 3, rows, extractor.chunk)
         done = len(data) - len(rows)
         bar = tqdm(desc=f"Features of {data.name}", initial=done, total=len(data), unit="image", disable=None)
         with bar, closing(extractor.map(chunks)) as results:
@@ -96,7 +96,7 @@ class FrozenEncoder:
         return self._features(self._variables(), batch)
 
     def describe(self) -> dict[str, Any]:
-        return describe_images(RESIZE, IMAGE_SIZE, 3)
+        return self.resizing.describe(3)
 
     def save(self, folder: Path, light: bool = False) -> None:
         """With `light`, records the backbone's name and hash in place of its weights."""
@@ -106,6 +106,7 @@ class FrozenEncoder:
             "backbone": self.backbone,
             "precision": self.precision,
             "fingerprint": self.fingerprint,
+            "resizing": asdict(self.resizing),
         }
         if not light:
             architecture, variables = self._weights
@@ -119,6 +120,8 @@ class FrozenEncoder:
     def load(cls, folder: Path) -> Self:
         settings = json.loads((folder / _SETTINGS_FILE).read_text())
         encoder = cls(settings["backbone"], settings["precision"])
+        # A run that does not say was trained on square crops of images that were decoded in full.
+        encoder.resizing = Resizing(**settings.get("resizing", asdict(replace(SQUARE_CROP, draft=False))))
         if "architecture" in settings:
             path = folder / _WEIGHTS_FILE
             tensors = read_tensors(path)
@@ -135,6 +138,12 @@ class FrozenEncoder:
         return encoder
 
     @cached_property
+    def resizing(self) -> Resizing:
+        return (
+            SQUARE_CROP if is_plugin(self.backbone) else published_resizing(checkpoint_folder(self.backbone))
+        )
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the backbone's weights and settings, whatever it is called and wherever it lies."""
         digest = hashlib.sha256()
@@ -149,7 +158,7 @@ class FrozenEncoder:
 
     @cached_property
     def _cache_key(self) -> str:
-        parts = [FEATURES_VERSION, DECODING_VERSION, RESIZE, IMAGE_SIZE, self.precision, self.fingerprint]
+        parts = [FEATURES_VERSION, DECODING_VERSION, asdict(self.resizing), self.precision, self.fingerprint]
         if is_plugin(self.backbone):
             # The user's code can change while its weights stay the same.
             parts.append(jax.jit(self._features).lower(self._variables(), self._one_image()).as_text())

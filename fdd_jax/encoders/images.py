@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import DECODING_VERSION, MODES, image_chunks, image_digests, require_images
+from fdd_jax.data.resizing import Resizing
 from fdd_jax.errors import UserError
 from fdd_jax.paths import cache_dir
 
@@ -31,12 +32,17 @@ class ImageEncoder:
 
     size: int
     channels: int
+    draft: bool = True
 
     def __post_init__(self) -> None:
         if self.size < 1 or self.channels not in MODES:
             raise UserError(
                 f"Images need a positive size and 1 or 3 channels, not {self.size} and {self.channels}."
             )
+
+    @property
+    def resizing(self) -> Resizing:
+        return Resizing(self.size, self.size, draft=self.draft)
 
     def encode(self, data: Dataset) -> np.ndarray:
         require_images(data)
@@ -46,9 +52,11 @@ class ImageEncoder:
         if data.kind == "pixels" and data.content.shape == shape:
             return data.content
         if data.kind == "pixels" and math.prod(shape) <= MAX_BYTES_IN_MEMORY:
-            return np.concatenate(list(image_chunks(data, self.size, self.channels)))
+            return np.concatenate(list(image_chunks(data, self.resizing, self.channels)))
 
-        key = hashlib.sha256(repr((DECODING_VERSION, shape)).encode() + b"".join(image_digests(data)))
+        key = hashlib.sha256(
+            repr((DECODING_VERSION, shape, self.draft)).encode() + b"".join(image_digests(data))
+        )
         path = cache_dir() / "images" / f"{key.hexdigest()[:32]}.uint8"
         try:
             if not _is_complete(path, shape):
@@ -71,7 +79,7 @@ class ImageEncoder:
         try:
             bar = tqdm(desc=f"Decoding {data.name}", total=len(data), unit="image", disable=None, leave=False)
             with bar, partial.open("wb") as file:
-                for images in image_chunks(data, self.size, self.channels):
+                for images in image_chunks(data, self.resizing, self.channels):
                     file.write(images.data)
                     bar.update(len(images))
                 file.flush()
@@ -87,32 +95,15 @@ class ImageEncoder:
         return batch
 
     def describe(self) -> dict[str, Any]:
-        return describe_images(self.size, self.size, self.channels)
+        return self.resizing.describe(self.channels)
 
     def save(self, folder: Path) -> None:
         (folder / "images.json").write_text(json.dumps(asdict(self)))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(**json.loads((folder / "images.json").read_text()))
-
-
-def describe_images(resize: int, crop: int, channels: int) -> dict[str, Any]:
-    """How to prepare images that are resized to one square and cropped to another."""
-    steps = [
-        "Apply the EXIF orientation, and put white behind any transparency.",
-        f"Resize the whole image to {resize} by {resize} with Pillow's BILINEAR filter.",
-        "Convert to sRGB." if channels == 3 else "Convert to grey (Pillow's mode L).",
-    ]
-    if crop != resize:
-        steps.append(f"Keep the central {crop} by {crop} pixels.")
-    return {
-        "input": "images",
-        "dtype": "uint8",
-        "shape": [crop, crop, channels],
-        "axes": ["height", "width", "channel"],
-        "steps": steps,
-    }
+        # A run that does not say decoded its images in full.
+        return cls(**{"draft": False} | json.loads((folder / "images.json").read_text()))
 
 
 def _is_complete(path: Path, shape: tuple[int, ...]) -> bool:

@@ -5,7 +5,6 @@ Every backbone is a Linen module called as `module(images, train)`. It takes flo
 """
 
 import inspect
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +26,7 @@ from fdd_jax.models.checkpoints import (
     convert_tensors,
     read_architecture,
 )
+from fdd_jax.models.hub import download, is_hub_name
 from fdd_jax.models.resnet import ResNet
 from fdd_jax.models.swin import Swin
 from fdd_jax.models.vit import VisionTransformer
@@ -94,8 +94,8 @@ def checkpoint_folder(name: str, weights: bool = True) -> Path:
     needed = [CONFIG, WEIGHTS] if weights else [CONFIG]
     if name not in HUB_NAMES and Path(name).expanduser().is_dir():
         folder = Path(name).expanduser().absolute()
-    elif name in HUB_NAMES or re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
-        folder = _download(HUB_NAMES.get(name, name), needed)
+    elif name in HUB_NAMES or is_hub_name(name):
+        folder = download(HUB_NAMES.get(name, name), needed, [PREPROCESSOR], "set backbone to that folder")
     else:
         raise UserError(
             f"backbone={name} is not a folder or a known name. Did you mean {nearest(name, HUB_NAMES)}? "
@@ -118,26 +118,6 @@ def read_tensors(path: Path) -> dict[str, np.ndarray]:
     except (OSError, SafetensorError) as error:
         raise UserError(
             f"Cannot read the weights in {path}: {error}. Copy or download them again."
-        ) from error
-
-
-def _download(repository: str, needed: list[str]) -> Path:
-    import huggingface_hub as hub
-
-    try:
-        config = hub.try_to_load_from_cache(repository, CONFIG)
-        if isinstance(config, str):
-            folder = Path(config).parent
-            # timm keeps the mean and deviation in config.json, and has no preprocessor file.
-            files = needed if b"pretrained_cfg" in Path(config).read_bytes() else [*needed, PREPROCESSOR]
-            if all((folder / file).is_file() for file in files):
-                return folder
-        return Path(hub.snapshot_download(repository, allow_patterns=[*needed, PREPROCESSOR]))
-    except Exception as error:  # The client passes on its HTTP library's own exceptions.
-        raise UserError(
-            f"Cannot download {repository} ({type(error).__name__}), and there is no such folder. "
-            f"Check the name and the connection, or save {CONFIG}, {WEIGHTS} and any {PREPROCESSOR} from "
-            f"https://huggingface.co/{repository} in a folder and set backbone to that folder."
         ) from error
 
 

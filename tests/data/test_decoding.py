@@ -5,6 +5,7 @@ from PIL import Image, ImageCms
 from fdd_jax.data import decoding
 from fdd_jax.data.decoding import check_images, read_image, resize_pixels
 from fdd_jax.data.image_files import read_image_folder
+from fdd_jax.data.resizing import Resizing
 from fdd_jax.errors import UserError
 
 
@@ -61,6 +62,28 @@ def test_a_stack_resizes_exactly_like_its_files(tmp_path, seed):
     for image, resized in zip(pixels, resize_pixels(pixels, size, channels), strict=True):
         Image.fromarray(image.squeeze()).save(tmp_path / "a.png")
         np.testing.assert_array_equal(resized, read_image(tmp_path / "a.png", size, channels))
+
+
+def test_a_large_jpeg_is_decoded_at_a_fraction_and_looks_the_same(tmp_path, monkeypatch):
+    coarse = Image.fromarray(np.random.default_rng(0).integers(0, 256, (15, 20, 3), np.uint8))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    coarse.resize((2001, 1503), Image.BICUBIC).save(tmp_path / "a.jpg", exif=exif)
+    decoded, apply = [], Resizing.apply
+    monkeypatch.setattr(
+        Resizing, "apply", lambda self, image: decoded.append(image.size) or apply(self, image)
+    )
+    quick, full = (
+        read_image(tmp_path / "a.jpg", Resizing(64, 56, True, draft=draft)) for draft in (True, False)
+    )
+    assert decoded == [(188, 251), (1503, 2001)]
+    assert np.abs(quick.astype(int) - full).mean() < 4
+
+
+def test_a_long_thin_image_is_cropped_to_its_middle():
+    pixels = np.zeros((1, 1, 1_000_001, 1), np.uint8)
+    pixels[0, 0, 499_990:500_010] = 200
+    assert (resize_pixels(pixels, Resizing(256, 224, keep_aspect=True), 1) == 200).all()
 
 
 def test_every_unreadable_file_is_named_with_its_reason(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from PIL import Image
 from safetensors.numpy import save_file
 
 from fdd_jax.data.dataset import Dataset
+from fdd_jax.data.decoding import read_image
 from fdd_jax.data.image_files import read_image_folder
 from fdd_jax.encoders import frozen
 from fdd_jax.encoders.extraction import Extractor
@@ -84,6 +85,10 @@ def write_checkpoint(folder, seed=0):
 def crops(folder):
     resized = [Image.open(path).resize((256, 256), Image.BILINEAR) for path in sorted(folder.iterdir())]
     return np.stack(resized)[:, 16:240, 16:240]
+
+
+def published_crops(encoder, folder):
+    return np.stack([read_image(path, encoder.resizing) for path in sorted(folder.iterdir())])
 
 
 def encode(folder, backbone="corner_backbone:trained", **options):
@@ -204,6 +209,23 @@ def test_a_saved_encoder_is_complete_and_a_light_one_checks_its_hash(folder, tmp
         FrozenEncoder.load(tmp_path / "full")
 
 
+def test_a_saved_encoder_keeps_the_preprocessing_that_it_was_trained_with(folder, tmp_path):
+    photograph = np.random.default_rng(0).integers(0, 256, (1100, 1300, 3), np.uint8)
+    Image.fromarray(photograph).save(folder / "large.jpg")
+    encoder, data = FrozenEncoder(write_checkpoint(tmp_path / "model")), read_image_folder(folder)
+    today = encoder.encode(data)
+    encoder.save(tmp_path)
+    (tmp_path / "model/preprocessor_config.json").write_text('{"crop_pct": 0.5}')
+    np.testing.assert_array_equal(FrozenEncoder.load(tmp_path).encode(data), today)
+
+    settings = json.loads((tmp_path / "frozen.json").read_text())
+    del settings["resizing"]  # As the first release saved it.
+    (tmp_path / "frozen.json").write_text(json.dumps(settings))
+    earlier = FrozenEncoder.load(tmp_path).encode(data)
+    np.testing.assert_allclose(earlier, jax.jit(encoder.program)(crops(folder)), rtol=1e-4)
+    assert not np.allclose(earlier, today, rtol=1e-2)
+
+
 def test_a_damaged_cache_is_named(plugin, folder):
     encode(folder)
     next(folder.parent.glob("cache/features/*.sqlite")).write_bytes(b"junk" * 100)
@@ -227,7 +249,9 @@ def test_the_exported_program_and_a_lone_image_give_the_same_features(name, fold
     features = encoder.encode(data)
     spec = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("batch"), *encoder.input_spec().shape), np.uint8)
     exported = jax.export.export(jax.jit(encoder.program), platforms=["cpu", "cuda", "tpu"])(spec)
-    np.testing.assert_allclose(exported.call(crops(folder)[:3]), features[:3], atol=2e-5 * features.max())
+    np.testing.assert_allclose(
+        exported.call(published_crops(encoder, folder)[:3]), features[:3], atol=2e-5 * features.max()
+    )
 
     shutil.rmtree(folder.parent / "cache")
     alone = encoder.encode(replace(data, content=data.content[3:4], items=range(1)))

@@ -9,7 +9,14 @@ import pytest
 
 from fdd_jax.errors import UserError
 from fdd_jax.models.convolution import CPU_KERNELS, convolve
-from fdd_jax.models.pretrained import backbone_architecture, build_module, checkpoint_folder, load_backbone
+from fdd_jax.models.hub import REVISIONS
+from fdd_jax.models.pretrained import (
+    HUB_NAMES,
+    backbone_architecture,
+    build_module,
+    checkpoint_folder,
+    load_backbone,
+)
 
 SMALL = [
     {"family": "resnet", "depths": [1, 1], "bottleneck": True},
@@ -127,6 +134,16 @@ def test_unknown_names_and_failed_downloads_are_explained(monkeypatch):
         load_backbone("resnet-50")
     with pytest.raises(UserError, match=r"https://huggingface\.co/someone/model in a folder"):
         load_backbone("someone/model")
+
+
+def test_a_download_is_pinned_and_says_its_size(tmp_path, monkeypatch, caplog, resnet18):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with caplog.at_level("INFO", "fdd_jax"):
+        folder = checkpoint_folder("resnet18")
+    assert folder.is_relative_to(tmp_path) and folder.name == REVISIONS["timm/resnet18.a1_in1k"]
+    assert not list(tmp_path.glob("*/refs/main"))
+    assert f"revision {folder.name[:12]}: 47 MB" in caplog.text
+    assert set(HUB_NAMES.values()) <= set(REVISIONS)
 
 
 PLUGINS = """

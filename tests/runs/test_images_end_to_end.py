@@ -3,7 +3,9 @@
 import csv
 import json
 import shutil
+import zipfile
 
+import jax
 import numpy as np
 import pytest
 from PIL import Image
@@ -93,11 +95,15 @@ def test_photographs_use_a_frozen_backbone_that_the_export_holds(shared, fdd, ru
     fdd("adapt", tmp_path / "amazon", tmp_path / "webcam", "--workdir", run, "backbone=resnet18", "steps=100")
     assert json.loads((run / "result.json").read_text())["target_accuracy"] == 1
     fdd("export", run, "--out", tmp_path / "model.zip")
-    images = [
-        Image.open(tmp_path / "webcam" / row["item"]).resize((256, 256), Image.BILINEAR)
-        for row in predictions(run)
-    ]
-    run_export(tmp_path / "model.zip", np.stack(images)[:, 16:240, 16:240], run / "predictions.csv")
+    images = [Image.open(tmp_path / "webcam" / row["item"]) for row in predictions(run)]
+    published = np.stack([image.resize((235, 235), Image.BICUBIC) for image in images])[:, 5:229, 5:229]
+    run_export(tmp_path / "model.zip", published, run / "predictions.csv")
+    # The guide's simpler program prepares images the same way for every backbone.
+    guides = np.stack([image.resize((256, 256), Image.BILINEAR) for image in images])[:, 16:240, 16:240]
+    program = jax.export.deserialize(
+        bytearray(zipfile.ZipFile(tmp_path / "model.zip").read("model.jaxexport"))
+    )
+    np.testing.assert_array_equal(program.call(guides).argmax(1), [0] * 4 + [1] * 4)
 
 
 OWN_BACKBONE = """
