@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test test-slow lint bench bench-gpu
+.PHONY: quickstart test test-slow lint peers bench bench-gpu
 
 quickstart: $(VENV)/.installed
 	$(BIN)/python train.py --config quickstart
@@ -18,14 +18,20 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.installed-peers
+peers: $(VENV)/.installed-peers $(VENV)/peers
+
+bench: peers
 	$(BIN)/python benchmarks/run.py
 
-bench-gpu: $(VENV)/.installed-peers $(VENV)/.installed-cuda
+bench-gpu: peers $(VENV)/.installed-cuda
 	$(BIN)/python benchmarks/gpu.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# transformers needs an older tokenizers than fdd-jax does, so it gets a folder of its own.
+$(VENV)/peers: | $(BIN)/python
+	$(BIN)/python -m pip install --target $@ "transformers>=5.27"
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable .

@@ -11,17 +11,22 @@ import os
 import statistics
 import tempfile
 from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import numpy as np
 import torch
+from PIL import Image
 from timing import seconds
 from torch_backbones import TorchBackbone
-from torch_photographs import Photographs, centre_crop
 
 from fdd_jax.data.image_files import read_image_folder
 from fdd_jax.datasets.office import read_office
 from fdd_jax.encoders.frozen import FrozenEncoder
+
+
+def read_batch(resizing, paths):
+    return torch.from_numpy(np.stack([resizing.apply(Image.open(path).convert("RGB")) for path in paths]))
 
 
 def torch_features(model, loader, precision):
@@ -43,9 +48,8 @@ def sample(data, count):
 
 def compare(name, data, options):
     def loader(paths, batch):
-        return torch.utils.data.DataLoader(
-            Photographs(paths, centre_crop), batch, num_workers=options.workers
-        )
+        collate = partial(read_batch, encoder.resizing)
+        return torch.utils.data.DataLoader(paths, batch, num_workers=options.workers, collate_fn=collate)
 
     def peer_seconds(paths, batch):
         return seconds(torch_features, model, loader(paths, batch), options.precision)

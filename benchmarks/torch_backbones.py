@@ -4,7 +4,7 @@ import json
 import re
 
 import torch
-import transformers
+from own_transformers import transformers
 from safetensors.torch import load_file
 
 from fdd_jax.models.pretrained import checkpoint_folder
@@ -21,7 +21,10 @@ class TorchBackbone(torch.nn.Module):
             self.model = _timm_resnet(config["architecture"], load_file(folder / "model.safetensors"))
             mean, std = config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
         else:
-            self.model = transformers.AutoModel.from_pretrained(folder)
+            kind = (
+                transformers.SiglipVisionModel if config["model_type"] == "siglip" else transformers.AutoModel
+            )
+            self.model = kind.from_pretrained(folder)
             processor = json.loads((folder / "preprocessor_config.json").read_text())
             mean, std = processor["image_mean"], processor["image_std"]
         self.mean, self.std = torch.tensor(mean)[:, None, None], torch.tensor(std)[:, None, None]

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import torch
 import torch_fdd
-import transformers
+from own_transformers import transformers
 from PIL import Image, ImageOps
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 
@@ -23,10 +23,6 @@ class Photographs(Dataset):
     def __getitem__(self, index):
         path = self.paths[index]
         return self.item(Image.open(path).convert("RGB").resize((256, 256), Image.Resampling.BILINEAR), path)
-
-
-def centre_crop(image, path):
-    return torch.from_numpy(np.array(image.crop((16, 16, 240, 240))))
 
 
 def random_crop_and_label(image, path):

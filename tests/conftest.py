@@ -1,11 +1,15 @@
+import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from fdd_jax.errors import UserError
 from fdd_jax.paths import cache_dir
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -23,6 +27,69 @@ def shared(unavailable):
     if not SHARED.is_dir():
         unavailable("needs the benchmark data and reference values in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def peer(unavailable):
+    """Calls a function of benchmarks/torch_references.py in a process that has transformers' `tokenizers`."""
+    with pytest.MonkeyPatch.context() as patch, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        patch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+        from peer_process import call
+
+        def compute(name, *arguments):
+            try:
+                return pool.submit(call, name, *arguments).result()
+            except ImportError as error:
+                unavailable(f"needs torch and transformers, which `make peers` installs: {error}")
+
+        yield compute
+
+
+@pytest.fixture(scope="session")
+def pretrained(unavailable):
+    """Calls a function that finds a pretrained model's folder, which may need a download."""
+
+    def find(function, *arguments):
+        try:
+            return function(*arguments)
+        except UserError as error:
+            unavailable(str(error))
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def small_text_encoder(tmp_path_factory):
+    """The folder of a BERT with random weights and one layer, which knows a few words."""
+    from safetensors.numpy import save_file
+
+    folder, random = tmp_path_factory.mktemp("small_bert"), np.random.default_rng(0)
+    words = ["[UNK]", "good", "bad", "great", "awful", "film", "phone", "the", "is"]
+    model = {"type": "WordLevel", "vocab": {word: at for at, word in enumerate(words)}, "unk_token": "[UNK]"}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "Whitespace"},
+        "model": model,
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    config = {"model_type": "bert", "vocab_size": len(words), "max_position_embeddings": 70, "hidden_size": 8}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    (folder / "config.json").write_text(json.dumps(config))
+    tensors = {
+        "embeddings.word_embeddings.weight": random.normal(size=(len(words), 8)),
+        "embeddings.position_embeddings.weight": 0.1 * random.normal(size=(70, 8)),
+    }
+    block = "encoder.layer.0."
+    for name in ("self.query", "self.key", "self.value", "output.dense"):
+        tensors[f"{block}attention.{name}.weight"] = 0.1 * random.normal(size=(8, 8))
+    for name in ("intermediate", "output"):
+        tensors[f"{block}{name}.dense.weight"] = 0.1 * random.normal(size=(8, 8))
+    for name in ("embeddings", f"{block}attention.output", f"{block}output"):
+        tensors[f"{name}.LayerNorm.weight"] = np.ones(8)
+    tensors |= {name.replace("weight", "bias"): np.zeros(8) for name in tensors if "_embed" not in name}
+    save_file({name: x.astype(np.float32) for name, x in tensors.items()}, folder / "model.safetensors")
+    return str(folder)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-"""Runs a function of images over a stream of them, on every local accelerator or every core."""
+"""Runs a function of images or texts over a stream of them, on every local accelerator or every core."""
 
 import itertools
 from collections import deque
@@ -18,7 +18,7 @@ ACCELERATOR_BATCH = 64
 
 
 class Extractor:
-    """Compiles `function(variables, images)` for one batch size, so that no row depends on its neighbours."""
+    """Compiles `function(variables, items)` for fixed batch sizes, so no row depends on its neighbours."""
 
     def __init__(self, function: Callable[[Any, jax.Array], jax.Array], variables: Any) -> None:
         devices = jax.local_devices()
@@ -33,15 +33,20 @@ class Extractor:
         # Enough to keep every thread busy, and little enough that an interruption loses only seconds.
         self.chunk = max(32, 2 * self.batch * self.threads)
 
-    def map(self, chunks: Iterable[np.ndarray]) -> Generator[np.ndarray]:
-        """The features of each chunk of images. The next chunk is decoded while this one is computed."""
+    def map(self, chunks: Iterable[np.ndarray], scale: int = 1) -> Generator[np.ndarray]:
+        """The features of each chunk of items. The next chunk is prepared while this one is computed.
+
+        Args:
+            scale: Makes batches this many times as large, for items that are much less work than an image.
+        """
+        size = self.batch * scale
         replicas = itertools.cycle(self._replicas)
         pending: deque[list[Future[np.ndarray]]] = deque()
         pool = ThreadPoolExecutor(self.threads)
         try:
             for chunk in chunks:
-                batches = (chunk[start : start + self.batch] for start in range(0, len(chunk), self.batch))
-                pending.append([pool.submit(self._run, next(replicas), batch) for batch in batches])
+                batches = (chunk[start : start + size] for start in range(0, len(chunk), size))
+                pending.append([pool.submit(self._run, next(replicas), size, batch) for batch in batches])
                 if len(pending) > 1:
                     yield np.concatenate([future.result() for future in pending.popleft()])
             for futures in pending:
@@ -49,7 +54,7 @@ class Extractor:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _run(self, variables: Any, images: np.ndarray) -> np.ndarray:
-        padded = np.zeros((self.batch, *images.shape[1:]), images.dtype)
-        padded[: len(images)] = images
-        return np.asarray(self._function(variables, padded))[: len(images)]
+    def _run(self, variables: Any, size: int, items: np.ndarray) -> np.ndarray:
+        padded = np.zeros((size, *items.shape[1:]), items.dtype)
+        padded[: len(items)] = items
+        return np.asarray(self._function(variables, padded))[: len(items)]

@@ -1,16 +1,24 @@
-"""Feature vectors on disk, by the hash of the image that they came from."""
+"""Feature vectors on disk, by the hash of the image or text that they came from."""
 
+import hashlib
+import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
 
 from fdd_jax.errors import UserError
+from fdd_jax.paths import cache_dir
 
 _KEYS_PER_QUERY = 500
+# Takes the positions of some items, and yields a few of those at a time with their features.
+Compute = Callable[[list[int]], Generator[tuple[Sequence[int], np.ndarray]]]
 
 
 @dataclass(frozen=True)
@@ -19,8 +27,33 @@ class FeatureCache:
 
     path: Path
 
+    @classmethod
+    def of(cls, *settings: Any) -> Self:
+        """The cache for all the settings that the features depend on."""
+        key = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:32]
+        return cls(cache_dir() / "features" / f"{key}.sqlite")
+
+    def get(self, digests: Sequence[bytes], compute: Compute, model: str, title: str) -> np.ndarray:
+        """Each item's features. Those that are new are computed, and stored as they come."""
+        if self.missing(digests):
+            # A process that wants the same items waits for these features instead of computing them too.
+            key = hashlib.sha256(b"".join(digests)).hexdigest()[:16]
+            with FileLock(self.path.with_suffix(f".{key}.lock")):
+                if rows := self.missing(digests):
+                    self._fill(digests, compute(rows), len(rows), model, title)
+        return self.read(digests)
+
+    def _fill(self, digests: Sequence[bytes], results: Generator, count: int, model: str, title: str) -> None:
+        bar = tqdm(desc=title, initial=len(digests) - count, total=len(digests), unit="item", disable=None)
+        with bar, closing(results):
+            for rows, features in results:
+                if not np.isfinite(features).all():
+                    raise UserError(f"{model} gives NaN or infinite features. Check its weights.")
+                self.write([digests[row] for row in rows], features)
+                bar.update(len(rows))
+
     def missing(self, digests: Sequence[bytes]) -> list[int]:
-        """The position of one image for each distinct digest that has no features yet."""
+        """The position of one item for each distinct digest that has no features yet."""
         positions = {digest: position for position, digest in enumerate(digests)}
         for (digest,) in self._select("digest", digests):
             positions.pop(digest, None)

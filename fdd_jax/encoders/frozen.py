@@ -1,7 +1,10 @@
 """A pretrained backbone that is never trained, so that each image passes through it only once."""
 
+import functools
 import hashlib
+import itertools
 import json
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -11,15 +14,12 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from filelock import FileLock
 from flax import traverse_util
-from tqdm import tqdm
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import (
     DECODING_VERSION,
     check_images,
-    file_digest,
     image_chunks,
     image_digests,
     require_images,
@@ -28,12 +28,13 @@ from fdd_jax.data.resizing import Resizing
 from fdd_jax.encoders.extraction import Extractor
 from fdd_jax.encoders.feature_cache import FeatureCache
 from fdd_jax.encoders.preprocessing import SQUARE_CROP, published_resizing
+from fdd_jax.encoders.saved_weights import read_weights, require_same_model, write_weights
 from fdd_jax.errors import UserError
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import CONFIG, PREPROCESSOR, WEIGHTS, Architecture
 from fdd_jax.models.convolution import CPU_KERNELS
-from fdd_jax.models.pretrained import HUB_NAMES, build_module, checkpoint_folder, load_backbone, read_tensors
-from fdd_jax.paths import cache_dir
+from fdd_jax.models.hub import fingerprint
+from fdd_jax.models.pretrained import BACKBONES, build_module, checkpoint_folder, load_backbone
 from fdd_jax.plugins import is_plugin
 
 # Part of the cache key. Raise it when a backbone's features change by more than rounding.
@@ -55,39 +56,22 @@ class FrozenEncoder:
     def __init__(self, backbone: str, precision: str = "float32") -> None:
         if precision not in PRECISIONS:
             raise UserError(f"precision={precision} is not supported. Choose {' or '.join(PRECISIONS)}.")
-        folder = Path(backbone).expanduser()
-        self.backbone = str(folder.absolute()) if backbone not in HUB_NAMES and folder.is_dir() else backbone
+        self.backbone = BACKBONES.portable(backbone)
         self.precision = precision
 
     def encode(self, data: Dataset) -> np.ndarray:
         require_images(data)
         if not len(data):
             return np.empty((0, jax.eval_shape(self.program, self._one_image()).shape[1]), np.float32)
-        digests = image_digests(data)
-        cache = FeatureCache(cache_dir() / "features" / f"{self._cache_key}.sqlite")
-        if missing := cache.missing(digests):
-            check_images(data, missing)
-            # A process that wants the same images waits for these features instead of computing them too.
-            images_key = hashlib.sha256(b"".join(digests)).hexdigest()[:16]
-            with FileLock(cache.path.with_suffix(f".{images_key}.lock")):
-                self._extract(data, digests, cache)
-        return cache.read(digests)
+        compute = functools.partial(self._extract, data)
+        model, title = f"The backbone {self.backbone}", f"Features of {data.name}"
+        return self.cache.get(image_digests(data), compute, model, title)
 
-    def _extract(self, data: Dataset, digests: list[bytes], cache: FeatureCache) -> None:
-        if not (rows := cache.missing(digests)):
-            return
-        extractor = self._extractor
-        chunks = image_chunks(data, self.resizing, 3, rows, extractor.chunk)
-        done = len(data) - len(rows)
-        bar = tqdm(desc=f"Features of {data.name}", initial=done, total=len(data), unit="image", disable=None)
-        with bar, closing(extractor.map(chunks)) as results:
-            for start, features in zip(range(0, len(rows), extractor.chunk), results, strict=True):
-                if not np.isfinite(features).all():
-                    raise UserError(
-                        f"The backbone {self.backbone} gives NaN or infinite features. Check its weights."
-                    )
-                cache.write([digests[row] for row in rows[start : start + len(features)]], features)
-                bar.update(len(features))
+    def _extract(self, data: Dataset, rows: list[int]) -> Generator[tuple[Sequence[int], np.ndarray]]:
+        check_images(data, rows)
+        chunk = self._extractor.chunk
+        with closing(self._extractor.map(image_chunks(data, self.resizing, 3, rows, chunk))) as results:
+            yield from zip(itertools.batched(rows, chunk), results, strict=True)
 
     def input_spec(self) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct((IMAGE_SIZE, IMAGE_SIZE, 3), np.uint8)
@@ -100,8 +84,6 @@ class FrozenEncoder:
 
     def save(self, folder: Path, light: bool = False) -> None:
         """With `light`, records the backbone's name and hash in place of its weights."""
-        from safetensors.numpy import save
-
         settings: dict[str, Any] = {
             "backbone": self.backbone,
             "precision": self.precision,
@@ -110,10 +92,8 @@ class FrozenEncoder:
         }
         if not light:
             architecture, variables = self._weights
-            flat = traverse_util.flatten_dict(variables, sep="/")
-            content = save({name: np.asarray(array, order="C") for name, array in flat.items()})
-            (folder / _WEIGHTS_FILE).write_bytes(content)
-            settings |= {"architecture": architecture, "sha256": hashlib.sha256(content).hexdigest()}
+            sha256 = write_weights(folder / _WEIGHTS_FILE, variables)
+            settings |= {"architecture": architecture, "sha256": sha256}
         (folder / _SETTINGS_FILE).write_text(json.dumps(settings, indent=2))
 
     @classmethod
@@ -123,18 +103,12 @@ class FrozenEncoder:
         # A run that does not say was trained on square crops of images that were decoded in full.
         encoder.resizing = Resizing(**settings.get("resizing", asdict(replace(SQUARE_CROP, draft=False))))
         if "architecture" in settings:
-            path = folder / _WEIGHTS_FILE
-            tensors = read_tensors(path)
-            if file_digest(path).hex() != settings["sha256"]:
-                raise UserError(f"{path} has changed since the run was saved. Copy the run folder again.")
-            encoder._weights = settings["architecture"], traverse_util.unflatten_dict(tensors, sep="/")
+            variables = read_weights(folder / _WEIGHTS_FILE, settings["sha256"])
+            encoder._weights = settings["architecture"], variables
             encoder.fingerprint = settings["fingerprint"]
-        elif encoder.fingerprint != settings["fingerprint"]:
-            raise UserError(
-                f"The backbone {encoder.backbone} is not the one that {folder} was trained with: its hash is "
-                f"{encoder.fingerprint[:12]}, not {settings['fingerprint'][:12]}. "
-                "Restore those weights, or train again."
-            )
+        require_same_model(
+            f"The backbone {encoder.backbone}", folder, encoder.fingerprint, settings["fingerprint"]
+        )
         return encoder
 
     @cached_property
@@ -146,23 +120,24 @@ class FrozenEncoder:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the backbone's weights and settings, whatever it is called and wherever it lies."""
+        if not is_plugin(self.backbone):
+            return fingerprint(checkpoint_folder(self.backbone), (CONFIG, PREPROCESSOR, WEIGHTS))
         digest = hashlib.sha256()
-        if is_plugin(self.backbone):
-            for name, array in sorted(traverse_util.flatten_dict(self._weights[1], sep="/").items()):
-                digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-        else:
-            folder = checkpoint_folder(self.backbone)
-            for path in filter(Path.exists, (folder / CONFIG, folder / PREPROCESSOR, folder / WEIGHTS)):
-                digest.update(file_digest(path))
+        for name, array in sorted(traverse_util.flatten_dict(self._weights[1], sep="/").items()):
+            digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
         return digest.hexdigest()
 
+    @property
+    def cache(self) -> FeatureCache:
+        return FeatureCache.of(*self._cache_key)
+
     @cached_property
-    def _cache_key(self) -> str:
+    def _cache_key(self) -> list[Any]:
         parts = [FEATURES_VERSION, DECODING_VERSION, asdict(self.resizing), self.precision, self.fingerprint]
         if is_plugin(self.backbone):
             # The user's code can change while its weights stay the same.
             parts.append(jax.jit(self._features).lower(self._variables(), self._one_image()).as_text())
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+        return parts
 
     @cached_property
     def _weights(self) -> tuple[Architecture, dict[str, Any]]:

@@ -42,17 +42,22 @@ def embed_patches(images: jax.Array, size: int, features: int, dtype: Any) -> ja
 
 
 class Attention(nn.Module):
-    """Self-attention over the second last axis. `bias` broadcasts to (..., heads, tokens, tokens)."""
+    """Attention over the second last axis of `x`, by `queries` or else by `x` itself.
+
+    `bias` broadcasts to (..., heads, queries, tokens).
+    """
 
     heads: int
     dtype: Any
 
     @nn.compact
-    def __call__(self, x: jax.Array, bias: jax.Array | None = None) -> jax.Array:
-        width = x.shape[-1]
+    def __call__(
+        self, x: jax.Array, bias: jax.Array | None = None, queries: jax.Array | None = None
+    ) -> jax.Array:
+        width, queries = x.shape[-1], x if queries is None else queries
         query, key, value = (
-            dense(x, width, self.dtype, name).reshape(*x.shape[:-1], self.heads, -1)
-            for name in ("query", "key", "value")
+            dense(given, width, self.dtype, name).reshape(*given.shape[:-1], self.heads, -1)
+            for name, given in (("query", queries), ("key", x), ("value", x))
         )
         query = query * (width // self.heads) ** -0.5
         scores = jnp.einsum("...qhd,...khd->...hqk", query, key, preferred_element_type=jnp.float32)
@@ -64,16 +69,20 @@ class Attention(nn.Module):
         )
         # Dividing after the product touches far fewer numbers than a softmax before it.
         mixed = mixed / weights.sum(-1, keepdims=True)
-        return dense(mixed.swapaxes(-2, -3).reshape(x.shape), width, self.dtype, "out")
+        return dense(mixed.swapaxes(-2, -3).reshape(queries.shape), width, self.dtype, "out")
 
 
 class Mlp(nn.Module):
     hidden: int
     dtype: Any
+    tanh_gelu: bool = False
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         hidden = dense(x, self.hidden, self.dtype, "up").astype(jnp.float32)
-        # The exact GELU. jax.nn.gelu goes through erfc, which is slower on a CPU.
-        hidden = 0.5 * hidden * (1 + jax.lax.erf(hidden * 0.5**0.5))
+        if self.tanh_gelu:
+            hidden = jax.nn.gelu(hidden, approximate=True)
+        else:
+            # The exact GELU. jax.nn.gelu goes through erfc, which is slower on a CPU.
+            hidden = 0.5 * hidden * (1 + jax.lax.erf(hidden * 0.5**0.5))
         return dense(hidden, x.shape[-1], self.dtype, "down")

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,52 @@ _TRANSFORMER_RENAMES: list[tuple[str, Any]] = [
     (r"^layernorm", "norm"),
     (r"layer_scale(\d)\.lambda1", r"scale\1"),
 ]
+_SIGLIP_RENAMES: list[tuple[str, Any]] = [
+    (r"^(vision|text)_model\.", ""),
+    (r"^embeddings\.position_embedding\.weight", "positions"),
+    (r"^embeddings\.token_embedding\.weight", "words"),
+    (r"^embeddings\.patch_embedding", "patches"),
+    (r"^encoder\.layers\.(\d+)", r"block\1"),
+    (r"^(post_layernorm|final_layer_norm)", "norm"),
+    (r"^head\.probe", "probe"),
+    (r"^head\.(attention|mlp|layernorm)", r"pool_\1"),
+    (r"layer_?norm", "norm"),
+    (r"self_attn", "attention"),
+    *((f"{name[0]}_proj", name) for name in ("query", "key", "value")),
+    (r"out_proj", "out"),
+    (r"fc1", "up"),
+    (r"fc2", "down"),
+]
+_BERT_RENAMES: list[tuple[str, Any]] = [
+    (r"^(bert|roberta|distilbert)\.", ""),
+    (r"\.gamma$", ".weight"),
+    (r"\.beta$", ".bias"),
+    (r"^embeddings\.word_embeddings\.weight", "words"),
+    (r"^embeddings\.position_embeddings\.weight", "positions"),
+    (r"^embeddings\.token_type_embeddings\.weight", "segments"),
+    (r"^embeddings\.LayerNorm", "norm"),
+    (r"^(encoder|transformer)\.layer\.(\d+)", r"block\2"),
+    (r"attention\.output\.LayerNorm|sa_layer_norm", "norm1"),
+    (r"output\.LayerNorm|output_layer_norm", "norm2"),
+    (r"attention\.self", "attention"),
+    *((f"{name[0]}_lin", name) for name in ("query", "key", "value")),
+    (r"attention\.(output\.dense|out_lin)", "attention.out"),
+    (r"intermediate\.dense|ffn\.lin1", "mlp.up"),
+    (r"output\.dense|ffn\.lin2", "mlp.down"),
+]
+_RENAMES = {
+    "resnet": _RESNET_RENAMES,
+    "vit": _TRANSFORMER_RENAMES,
+    "swin": _TRANSFORMER_RENAMES,
+    "siglip_images": _SIGLIP_RENAMES,
+    "siglip_texts": _SIGLIP_RENAMES,
+    "bert": _BERT_RENAMES,
+}
+# How the names of one tower's tensors start, in a file that holds both.
+TOWERS = {"siglip_images": "vision_model.", "siglip_texts": "text_model."}
 _UNUSED = re.compile(
-    r"^(fc|classifier|(\w+\.)?pooler)\.|(num_batches_tracked|mask_token|relative_position_index)$"
+    r"^(fc|(pre_)?classifier|(\w+\.)?pooler|cls|lm_head|vocab_\w+)\."
+    r"|(num_batches_tracked|mask_token|relative_position_index|position_ids|token_type_ids)$"
 )
 
 
@@ -74,7 +119,9 @@ def read_architecture(folder: Path) -> Architecture:
         )
         architecture = _architecture(config)
         half = [0.5] * 3
-        mean, std = (half, half) if config.get("model_type") == "vit" else (IMAGENET_MEAN, IMAGENET_STD)
+        mean, std = (
+            (half, half) if config.get("model_type") in ("vit", "siglip") else (IMAGENET_MEAN, IMAGENET_STD)
+        )
         timm = config.get("pretrained_cfg", {})
         return architecture | {
             "mean": list(preprocessor.get("image_mean", timm.get("mean", mean))),
@@ -84,7 +131,7 @@ def read_architecture(folder: Path) -> Architecture:
         reason = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
             f"Cannot use the model in {folder}: {reason}. "
-            "Give a timm ResNet, or a ResNet, ViT, DINOv2 or Swin saved by transformers."
+            "Give a timm ResNet, or a ResNet, ViT, DINOv2, Swin or SigLIP saved by transformers."
         ) from error
 
 
@@ -93,14 +140,16 @@ def _architecture(config: dict[str, Any]) -> Architecture:
     if config.get("architecture") in _TIMM_RESNETS:
         depths, bottleneck = _TIMM_RESNETS[config["architecture"]]
         return {"family": "resnet", "depths": list(depths), "bottleneck": bottleneck}
+    if kind == "siglip":
+        tower = config["vision_config"]
+        require_settings(tower, {"image_size": IMAGE_SIZE})
+        return {"family": "siglip_images", "patch": tower.get("patch_size", 16), **siglip_tower(tower)}
     if kind not in ("resnet", "vit", "dinov2", "swin"):
         raise ValueError(f"its architecture is {kind}")
     fixed: dict[str, Any] = _FIXED | {"hidden_act": "relu" if kind == "resnet" else "gelu"}
     if kind == "swin":
         fixed["image_size"] = IMAGE_SIZE
-    for key, value in fixed.items():
-        if config.get(key, value) != value:
-            raise ValueError(f"its {key} is {config[key]}, and only {value} is supported")
+    require_settings(config, fixed)
     if kind == "resnet":
         return {
             "family": "resnet",
@@ -131,14 +180,31 @@ def _architecture(config: dict[str, Any]) -> Architecture:
     }
 
 
+def require_settings(config: dict[str, Any], fixed: dict[str, Any]) -> None:
+    for key, value in fixed.items():
+        if config.get(key, value) != value:
+            raise ValueError(f"its {key} is {config[key]}, and only {value} is supported")
+
+
+def siglip_tower(tower: dict[str, Any]) -> Architecture:
+    """The settings that both towers have. A config leaves out those that are the base model's."""
+    require_settings(tower, {"hidden_act": "gelu_pytorch_tanh"})
+    return {
+        "width": tower.get("hidden_size", 768),
+        "depth": tower.get("num_hidden_layers", 12),
+        "heads": tower.get("num_attention_heads", 12),
+        "hidden": tower.get("intermediate_size", 3072),
+        "epsilon": tower.get("layer_norm_eps", 1e-6),
+    }
+
+
 def convert_tensors(tensors: dict[str, np.ndarray], architecture: Architecture) -> dict[str, Any]:
     """PyTorch's tensors as Flax variables in float32, without the classifier."""
-    renames = _RESNET_RENAMES if architecture["family"] == "resnet" else _TRANSFORMER_RENAMES
     flat = {}
-    for name, tensor in tensors.items():
+    for name, tensor in _split_projections(tensors):
         if _UNUSED.search(name):
             continue
-        for pattern, replacement in renames:
+        for pattern, replacement in _RENAMES[architecture["family"]]:
             name = re.sub(pattern, replacement, name)
         *path, leaf = name.split(".")
         collection, tensor = "params", tensor.astype(np.float32, copy=False)
@@ -150,12 +216,22 @@ def convert_tensors(tensors: dict[str, np.ndarray], architecture: Architecture) 
             leaf, tensor = "kernel", tensor.transpose(*range(2, tensor.ndim), 1, 0)
             if path == ["patches"]:
                 tensor = tensor.reshape(-1, tensor.shape[-1])
-        elif leaf == "class_token":
+        elif leaf in ("class_token", "probe"):
             tensor = tensor.ravel()
-        elif leaf == "positions":
+        elif leaf == "positions" and architecture["family"] == "vit":
             tensor = _resize_positions(tensor[0], IMAGE_SIZE // architecture["patch"])
         flat[(collection, *path, leaf)] = np.ascontiguousarray(tensor)
     return {"batch_stats": {}} | traverse_util.unflatten_dict(flat)
+
+
+def _split_projections(tensors: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+    """PyTorch's own attention layer keeps the queries', keys' and values' weights in one tensor."""
+    for name, tensor in tensors.items():
+        if "in_proj_" in name:
+            for letter, third in zip("qkv", np.split(tensor, 3), strict=True):
+                yield name.replace("in_proj_", f"{letter}_proj."), third
+        else:
+            yield name, tensor
 
 
 def _resize_positions(positions: np.ndarray, side: int) -> np.ndarray:

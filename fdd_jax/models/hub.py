@@ -1,11 +1,13 @@
-"""Downloads from Hugging Face, each from one commit of its repository."""
+"""Finds a pretrained model's files: in a folder, or at one commit of a Hugging Face repository."""
 
+import hashlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from fdd_jax.errors import UserError
+from fdd_jax.errors import UserError, nearest
 from fdd_jax.models.checkpoints import CONFIG
 
 logger = logging.getLogger(__name__)
@@ -25,17 +27,61 @@ REVISIONS = {
 }
 
 
-def is_hub_name(name: str) -> bool:
-    """`owner/model`, or `owner/model@revision`."""
-    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(@[\w.-]+)?", name))
+@dataclass(frozen=True)
+class Catalogue:
+    """The models that a config key can name.
 
-
-def download(name: str, needed: Sequence[str], optional: Sequence[str], remedy: str) -> Path:
-    """The folder of a repository's files, named after their commit. Fetches only what the cache lacks.
-
-    Args:
-        remedy: Ends the message when the files cannot be had: what to do with a folder of them.
+    Attributes:
+        names: The repository of each short name.
+        others: What else the key takes, for messages.
+        without: A sentence, after a space, on how to do with no download.
     """
+
+    key: str
+    names: Mapping[str, str]
+    others: str
+    without: str = ""
+
+    def portable(self, name: str) -> str:
+        """`name`, in a form that means the same in any working folder."""
+        folder = Path(name).expanduser()
+        return str(folder.absolute()) if name not in self.names and folder.is_dir() else name
+
+    def folder(self, name: str, needed: Sequence[str], optional: Sequence[str]) -> Path:
+        if name not in self.names and Path(name).expanduser().is_dir():
+            folder = Path(self.portable(name))
+        elif name in self.names or re.fullmatch(r"\w[\w.-]*/[\w.-]+(@[\w.-]+)?", name):
+            folder = _download(self.names.get(name, name), needed, optional, self)
+        else:
+            raise UserError(
+                f"{self.key}={name} is not a folder or a known name. Did you mean "
+                f"{nearest(name, self.names)}? Give one of {', '.join(self.names)}, {self.others}."
+            )
+        if missing := [file for file in needed if not (folder / file).is_file()]:
+            raise UserError(
+                f"{self.key}={name} has no {' or '.join(missing)}. It needs {', '.join(needed)}; "
+                "pickled weights (.bin, .pth) are never read."
+            )
+        return folder
+
+
+def fingerprint(folder: Path, files: Sequence[str]) -> str:
+    """A hash of those of `files` that exist, wherever they lie."""
+    paths = filter(Path.exists, (folder / file for file in files))
+    return hashlib.sha256(b"".join(map(content_digest, paths))).hexdigest()
+
+
+def content_digest(path: Path) -> bytes:
+    """A file's SHA-256. Hugging Face's cache names large files after it, which saves reading gigabytes."""
+    stored = path.resolve()
+    if stored.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", stored.name):
+        return bytes.fromhex(stored.name)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _download(name: str, needed: Sequence[str], optional: Sequence[str], catalogue: Catalogue) -> Path:
+    """The folder of a repository's files, all from one commit. Fetches only what the cache lacks."""
     import huggingface_hub as hub
 
     repository, _, revision = name.partition("@")
@@ -60,5 +106,6 @@ def download(name: str, needed: Sequence[str], optional: Sequence[str], remedy: 
         raise UserError(
             f"Cannot download {repository} ({type(error).__name__}), and there is no such folder. "
             f"Check the name and the connection, or save {', '.join(needed)} and any {', '.join(optional)} "
-            f"from https://huggingface.co/{repository} in a folder and {remedy}."
+            f"from https://huggingface.co/{repository} in a folder and set {catalogue.key} to that folder."
+            + catalogue.without
         ) from error

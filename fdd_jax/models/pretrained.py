@@ -4,6 +4,7 @@ Every backbone is a Linen module called as `module(images, train)`. It takes flo
 (batch, 224, 224, 3), applies its own mean and deviation, and returns (batch, features).
 """
 
+import functools
 import inspect
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +17,21 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
-from fdd_jax.errors import UserError, first_few, nearest
+from fdd_jax.errors import UserError, first_few
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
+from fdd_jax.models.bert import Bert
 from fdd_jax.models.checkpoints import (
     CONFIG,
     PREPROCESSOR,
+    TOWERS,
     WEIGHTS,
     Architecture,
     convert_tensors,
     read_architecture,
 )
-from fdd_jax.models.hub import download, is_hub_name
+from fdd_jax.models.hub import Catalogue
 from fdd_jax.models.resnet import ResNet
+from fdd_jax.models.siglip import SiglipImages, SiglipTexts
 from fdd_jax.models.swin import Swin
 from fdd_jax.models.vit import VisionTransformer
 from fdd_jax.plugins import is_plugin, load_plugin
@@ -40,8 +44,17 @@ HUB_NAMES = {
     "swin_base": "microsoft/swin-base-patch4-window7-224",
     "dinov2_small": "facebook/dinov2-small",
     "dinov2_base": "facebook/dinov2-base",
+    "siglip2_base": "google/siglip2-base-patch16-224",
 }
-_FAMILIES = {"resnet": ResNet, "vit": VisionTransformer, "swin": Swin}
+BACKBONES = Catalogue("backbone", HUB_NAMES, "a Hugging Face name, a folder, or package.module:name")
+_FAMILIES = {
+    "resnet": ResNet,
+    "vit": VisionTransformer,
+    "swin": Swin,
+    "siglip_images": SiglipImages,
+    "siglip_texts": SiglipTexts,
+    "bert": Bert,
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +78,9 @@ def load_backbone(name: str, *, dtype: Any = jnp.float32, axis_name: str | None 
         return _load_users_backbone(name, dtype, axis_name)
     folder = checkpoint_folder(name)
     architecture = read_architecture(folder)
-    variables = convert_tensors(read_tensors(folder / WEIGHTS), architecture)
-    _check_shapes(build_module(architecture), variables, folder)
+    variables = read_variables(folder, architecture)
+    images = jax.ShapeDtypeStruct((1, IMAGE_SIZE, IMAGE_SIZE, 3), jnp.float32)
+    check_shapes(functools.partial(build_module(architecture).init, train=False), images, variables, folder)
     return Backbone(build_module(architecture, dtype, axis_name), variables, architecture)
 
 
@@ -90,40 +104,29 @@ def build_module(
 
 
 def checkpoint_folder(name: str, weights: bool = True) -> Path:
-    """The local folder of a checkpoint. Downloads only what Hugging Face's cache lacks."""
-    needed = [CONFIG, WEIGHTS] if weights else [CONFIG]
-    if name not in HUB_NAMES and Path(name).expanduser().is_dir():
-        folder = Path(name).expanduser().absolute()
-    elif name in HUB_NAMES or is_hub_name(name):
-        folder = download(HUB_NAMES.get(name, name), needed, [PREPROCESSOR], "set backbone to that folder")
-    else:
-        raise UserError(
-            f"backbone={name} is not a folder or a known name. Did you mean {nearest(name, HUB_NAMES)}? "
-            f"Give one of {', '.join(HUB_NAMES)}, a Hugging Face name, a folder, or package.module:name."
-        )
-    if missing := [file for file in needed if not (folder / file).is_file()]:
-        raise UserError(
-            f"The backbone {name} has no {' or '.join(missing)}. A backbone needs {CONFIG} and {WEIGHTS}; "
-            "pickled weights (.bin, .pth) are never read."
-        )
-    return folder
+    """The local folder of a backbone. Downloads only what Hugging Face's cache lacks."""
+    return BACKBONES.folder(name, [CONFIG, WEIGHTS] if weights else [CONFIG], [PREPROCESSOR])
 
 
-def read_tensors(path: Path) -> dict[str, np.ndarray]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
+def read_variables(folder: Path, architecture: Architecture) -> dict[str, Any]:
+    tensors = read_tensors(folder / WEIGHTS, TOWERS.get(architecture["family"], ""))
+    return convert_tensors(tensors, architecture)
+
+
+def read_tensors(path: Path, prefix: str = "") -> dict[str, np.ndarray]:
+    from safetensors import SafetensorError, safe_open
 
     try:
-        return load_file(path)
+        with safe_open(path, "numpy") as file:
+            return {name: file.get_tensor(name) for name in file.offset_keys() if name.startswith(prefix)}
     except (OSError, SafetensorError) as error:
         raise UserError(
             f"Cannot read the weights in {path}: {error}. Copy or download them again."
         ) from error
 
 
-def _check_shapes(module: nn.Module, variables: dict[str, Any], folder: Path) -> None:
-    images = jax.ShapeDtypeStruct((1, IMAGE_SIZE, IMAGE_SIZE, 3), jnp.float32)
-    expected = jax.eval_shape(lambda images: module.init(jax.random.key(0), images, False), images)
+def check_shapes(init: Any, item: jax.ShapeDtypeStruct, variables: dict[str, Any], folder: Path) -> None:
+    expected = jax.eval_shape(lambda given: init(jax.random.key(0), given), item)
     wanted, found = (
         {(name, leaf.shape) for name, leaf in traverse_util.flatten_dict(tree, sep="/").items()}
         for tree in (expected, variables)

@@ -1,5 +1,6 @@
 """The vision transformer (Dosovitskiy et al. 2021) and DINOv2 (Oquab et al. 2024)."""
 
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -10,24 +11,28 @@ from fdd_jax.models.backbone_layers import Attention, Mlp, embed_patches, layer_
 
 
 class Block(nn.Module):
+    """A transformer block. BERT's normalises after each sum, not before each branch."""
+
     heads: int
     hidden: int
     epsilon: float
-    layer_scale: bool
     dtype: Any
+    layer_scale: bool = False
+    tanh_gelu: bool = False
+    norm_after: bool = False
 
     @nn.compact
-    def __call__(self, x: jax.Array) -> jax.Array:
-        def scaled(branch: jax.Array, name: str) -> jax.Array:
-            return (
-                branch * self.param(name, nn.initializers.ones, x.shape[-1:]) if self.layer_scale else branch
-            )
-
-        attention = Attention(self.heads, self.dtype, name="attention")
-        x = x + scaled(attention(layer_norm(x, self.epsilon, "norm1")), "scale1")
-        return x + scaled(
-            Mlp(self.hidden, self.dtype, name="mlp")(layer_norm(x, self.epsilon, "norm2")), "scale2"
-        )
+    def __call__(self, x: jax.Array, bias: jax.Array | None = None) -> jax.Array:
+        attention = functools.partial(Attention(self.heads, self.dtype, name="attention"), bias=bias)
+        mlp = Mlp(self.hidden, self.dtype, self.tanh_gelu, name="mlp")
+        branches: list[Any] = [attention, mlp]
+        for index, branch in enumerate(branches, 1):
+            norm = functools.partial(layer_norm, epsilon=self.epsilon, name=f"norm{index}")
+            change = branch(x if self.norm_after else norm(x))
+            if self.layer_scale:
+                change = change * self.param(f"scale{index}", nn.initializers.ones, x.shape[-1:])
+            x = norm(x + change) if self.norm_after else x + change
+        return x
 
 
 class VisionTransformer(nn.Module):
@@ -57,7 +62,7 @@ class VisionTransformer(nn.Module):
         x = x + self.param("positions", nn.initializers.normal(0.02), x.shape[1:])
         for index in range(self.depth):
             x = Block(
-                self.heads, self.hidden, self.epsilon, self.layer_scale, self.dtype, name=f"block{index}"
+                self.heads, self.hidden, self.epsilon, self.dtype, self.layer_scale, name=f"block{index}"
             )(x)
         x = layer_norm(x, self.epsilon, "norm")
         return jnp.concatenate([x[:, 0], x[:, 1:].mean(1)], axis=-1) if self.join_patch_mean else x[:, 0]

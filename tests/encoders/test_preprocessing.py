@@ -16,21 +16,15 @@ from fdd_jax.models.pretrained import checkpoint_folder
         ("dinov2_small", "BitImageProcessorPil"),
         ("vit_base", "ViTImageProcessorPil"),
         ("swin_tiny", "ViTImageProcessorPil"),
+        ("siglip2_base", "SiglipImageProcessorPil"),
         ("microsoft/resnet-50", "ConvNextImageProcessorPil"),
     ],
 )
-def test_pixels_match_transformers(name, processor, unavailable):
-    try:
-        import transformers
-
-        folder = checkpoint_folder(name, weights=False)
-    except (ImportError, UserError) as error:
-        unavailable(str(error))
-    theirs, rng = getattr(transformers, processor).from_pretrained(folder), np.random.default_rng(0)
-    for height, width in rng.integers(100, 500, (6, 2)):
-        pixels = rng.integers(0, 256, (1, height, width, 3), np.uint8)
-        expected = theirs(pixels[0], do_rescale=False, do_normalize=False)["pixel_values"][0]
-        ours = resize_pixels(pixels, published_resizing(folder), 3)[0]
+def test_pixels_match_transformers(name, processor, peer, pretrained):
+    folder, rng = pretrained(checkpoint_folder, name, False), np.random.default_rng(0)
+    images = [rng.integers(0, 256, (*sides, 3), np.uint8) for sides in rng.integers(100, 500, (6, 2))]
+    for image, expected in zip(images, peer("pixels", folder, processor, images), strict=True):
+        ours = resize_pixels(image[None], published_resizing(folder), 3)[0]
         # On noise, a crop that is off by one pixel would differ by about 30.
         assert np.abs(ours.astype(float) - np.moveaxis(expected, 0, -1)).mean() < 0.5
 

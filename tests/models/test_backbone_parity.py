@@ -1,7 +1,6 @@
 """Our backbones against transformers', with the real weights, on Office-31 photographs."""
 
-import runpy
-from pathlib import Path
+from functools import partial
 
 import jax
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 from flax.traverse_util import flatten_dict
 
 from fdd_jax.data.decoding import read_image
-from fdd_jax.errors import UserError
 from fdd_jax.models.checkpoints import convert_tensors
 from fdd_jax.models.pretrained import checkpoint_folder, load_backbone
 
@@ -23,19 +21,6 @@ def photographs(shared):
     return np.stack([read_image(path, 224) for path in paths]).astype(np.float32) / 255
 
 
-@pytest.fixture(scope="module")
-def peer(unavailable):
-    def load(name):
-        try:
-            checkpoint_folder(name)
-            peers = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/torch_backbones.py"))
-        except (ImportError, UserError) as error:
-            unavailable(f"needs torch, transformers and the weights of {name}: {error}")
-        return peers["TorchBackbone"](name)
-
-    return load
-
-
 def relative_error(ours, theirs):
     return np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
 
@@ -46,15 +31,13 @@ def relative_error(ours, theirs):
         "resnet18",
         "dinov2_small",
         "swin_tiny",
+        "siglip2_base",
         *(pytest.param(name, marks=pytest.mark.slow) for name in LARGE),
     ],
 )
-def test_features_match_transformers(name, peer, photographs):
-    model = peer(name)
-    import torch
-
-    with torch.inference_mode():
-        expected = model(torch.from_numpy(photographs).permute(0, 3, 1, 2)).numpy()
+def test_features_match_transformers(name, peer, pretrained, photographs):
+    pretrained(checkpoint_folder, name)
+    expected = peer("image_features", name, photographs)
     backbone = load_backbone(name)
     with jax.default_matmul_precision("highest"):
         features = jax.jit(backbone.module.apply, static_argnums=2)(backbone.variables, photographs, False)
@@ -63,18 +46,13 @@ def test_features_match_transformers(name, peer, photographs):
 
 
 @pytest.mark.parametrize("name", ["resnet18", pytest.param("resnet50", marks=pytest.mark.slow)])
-def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, photographs):
+def test_resnet_gradient_in_training_mode_matches_transformers(name, peer, pretrained, photographs):
     # In float64: in float32, rounding flips some ReLUs and PyTorch differs from itself by over 1e-2.
-    model, photographs = peer(name).train().double(), photographs[:, ::2, ::2].astype(np.float64)
-    import torch
-
-    backbone = load_backbone(name, dtype=np.float64)
-    features = model(torch.from_numpy(photographs).permute(0, 3, 1, 2))
-    direction = np.random.default_rng(0).normal(size=features.shape).astype(np.float32)
-    (features * torch.from_numpy(direction)).sum().backward()
-    tensors = {key: tensor.numpy() for key, tensor in model.model.state_dict().items()}
-    tensors |= {key: parameter.grad.numpy() for key, parameter in model.model.named_parameters()}
-    expected = convert_tensors(tensors, backbone.architecture)
+    photographs = photographs[:, ::2, ::2].astype(np.float64)
+    backbone = pretrained(partial(load_backbone, dtype=np.float64), name)
+    width = 2048 if backbone.architecture["bottleneck"] else 512
+    direction = np.random.default_rng(0).normal(size=(len(photographs), width)).astype(np.float32)
+    expected = convert_tensors(peer("training_gradient", name, photographs, direction), backbone.architecture)
 
     def loss(params, batch_stats, images):
         variables = {"params": params, "batch_stats": batch_stats}
