@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test test-slow lint peers bench bench-gpu
+.PHONY: quickstart test test-slow lint docs peers bench bench-gpu
 
 quickstart: $(VENV)/.installed
 	$(BIN)/python train.py --config quickstart
@@ -17,6 +17,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python docs/generate.py
 
 peers: $(VENV)/.installed-peers $(VENV)/peers
 

@@ -50,9 +50,13 @@ def around_the_steps(folder):
 
         return run
 
+    def timed_feed(*arguments):
+        feed = bind(*arguments)
+        return feed._replace(advance=timed("steps", feed.advance))
+
     with (
         mock.patch.object(Trainer, "run", timed("loop", Trainer.run)),
-        mock.patch.object(Feeder, "bind", lambda *arguments: timed("steps", bind(*arguments))),
+        mock.patch.object(Feeder, "bind", timed_feed),
     ):
         fdd_jax.train(
             fdd_jax.load_config("paper/usps_mnist", ["steps=3000", "evaluations=1"]), folder / "digits"

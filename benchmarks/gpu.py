@@ -71,8 +71,8 @@ def fine_tuning(folder, tiny):
     import torch_photographs
     from our_steps import our_steps
 
-    from fdd_jax.encoders.choice import fit_encoder
-    from fdd_jax.training.domains import encode_domains, read_domains, source_classes
+    from fdd_jax.domains import read_domains
+    from fdd_jax.fitting import Job
 
     batch, steps, rounds = (2, 1, 1) if tiny else (32, 40, 3)
     paths = write_photographs(folder / "photographs", 8 if tiny else 2000)
@@ -80,11 +80,10 @@ def fine_tuning(folder, tiny):
     config = load_config(
         "paper/office31", settings | {"backbone": "fdd_jax.models.resnet:ResNet", "batch_size": batch}
     )
-    domains = read_domains(config)
-    encoder, classes = fit_encoder(config, domains.source, domains.target), source_classes(domains.source)
-    peer = partial(torch_photographs.trainer, config, paths, len(classes))
+    problem = Job(config, read_domains(config)).problem
+    peer = partial(torch_photographs.trainer, config, paths, problem.task.classes)
     sides = {
-        "fdd-jax": our_steps(config, encode_domains(config, domains, classes, encoder)[0], len(classes)),
+        "fdd-jax": our_steps(config, problem.source, problem.labels),
         "PyTorch, eager": peer(),
         "PyTorch, compiled, bfloat16": peer(compiled=True, bfloat16=True),
     }

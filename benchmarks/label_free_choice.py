@@ -7,7 +7,7 @@ digit tasks are scored on the targets' training splits. It also tries averaging 
 """
 
 import sys
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from fdd_jax.cli.process import tune_process
@@ -17,17 +17,16 @@ tune_process()
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
-from scipy.special import softmax  # noqa: E402
 from sklearn.cluster import KMeans  # noqa: E402
 from sklearn.metrics import adjusted_mutual_info_score  # noqa: E402
 
 from fdd_jax.config import load_config  # noqa: E402
-from fdd_jax.encoders.choice import fit_encoder  # noqa: E402
+from fdd_jax.config.learner import network_learner  # noqa: E402
+from fdd_jax.domains import read_domains  # noqa: E402
+from fdd_jax.evaluation import Evaluator  # noqa: E402
+from fdd_jax.fitting import Job  # noqa: E402
 from fdd_jax.runs.eta_sweep import nuclear_norm  # noqa: E402
-from fdd_jax.training import devices  # noqa: E402
-from fdd_jax.training.domains import encode_domains, read_domains, source_classes  # noqa: E402
-from fdd_jax.training.evaluation import Labelled  # noqa: E402
-from fdd_jax.training.loop import Hooks, Trainer  # noqa: E402
+from fdd_jax.training.hooks import Hooks  # noqa: E402
 
 CRITERIA = ("source_accuracy", "bnm", "class_ami")
 FACTORS = (0.25, 1, 4)
@@ -60,23 +59,24 @@ def tasks(surf):
         )
 
 
-def trace(config, data, evaluator, classes):
-    """A record for each evaluation."""
-    trainer, records, weights = Trainer(config, data, classes, None), [], []
-    rows = np.random.default_rng(0).permutation(len(data.target))[:ROWS]
+def trace(config, evaluator):
+    """A record for each of ten evaluations."""
+    problem, records, models = evaluator.problem, [], []
+    rows = np.random.default_rng(0).permutation(len(problem.target))[:ROWS]
 
-    def evaluate(infer):
-        predicted = softmax(infer(data.target, rows), axis=1)
-        clusters = KMeans(classes, random_state=0).fit_predict(infer(data.target, rows, output="features"))
-        return evaluator(infer) | {
+    def evaluate(model):
+        models.append(model)
+        predicted, features = model.predict(problem.target, rows), model.features(problem.target, rows)
+        clusters = KMeans(problem.task.classes, random_state=0).fit_predict(features)
+        return evaluator(model) | {
             "bnm": nuclear_norm(predicted),
             "class_ami": adjusted_mutual_info_score(predicted.argmax(axis=1), clusters),
         }
 
-    hooks = Hooks(evaluate, records.append, lambda state: weights.append(state.variables))
-    trainer.run(trainer.initial_state(), hooks, progress=False)
-    averaged = devices.replicate(jax.tree.map(lambda *x: np.mean(x, axis=0), *weights[-3:]))
-    accuracy = evaluator(partial(trainer.inference, averaged))["target_accuracy"]
+    learner = network_learner(config, pixels=config.backbone == "lenet")
+    last = learner.fit(problem, Hooks(evaluate=evaluate, evaluations=10, log=records.append))
+    averaged = jax.tree.map(lambda *x: np.mean(x, axis=0), *(model.variables for model in models[-3:]))
+    accuracy = evaluator(replace(last, variables=averaged))["target_accuracy"]
     return [record | {"averaged": accuracy} for record in records if "bnm" in record]
 
 
@@ -91,19 +91,14 @@ def choices(records):
 def main():
     checkpoints, etas = [], []
     for group, name, settings, seeds, kept in tasks(Path(sys.argv[1])):
-        config = load_config(name, settings | {"source_holdout": 0.1, "evaluations": 10})
-        config = config.model_copy(update={"checkpoint_every": config.evaluate_every})
-        domains = read_domains(config)
-        classes, encoder = source_classes(domains.source), fit_encoder(config, domains.source, domains.target)
-        data, evaluator = encode_domains(config, domains, classes, encoder)
-        rows = evaluator.test.labels < (kept or len(classes))
-        data = data._replace(target=data.target[:][rows])
-        evaluator = type(evaluator)(
-            evaluator.held_out_source, Labelled(data.target, evaluator.test.labels[rows])
-        )
+        config = load_config(name, settings | {"source_holdout": 0.1})
+        job = Job(config, read_domains(config))
+        rows = job.evaluator.test_labels < (kept or len(job.classes))
+        problem = replace(job.problem, target=job.problem.target[:][rows])
+        evaluator = Evaluator(problem, problem.target, job.evaluator.test_labels[rows])
         for seed in range(seeds):
             configs = [config.model_copy(update={"seed": seed, "eta": f * config.eta}) for f in FACTORS]
-            runs = [trace(each, data, evaluator, len(classes)) for each in configs]
+            runs = [trace(each, evaluator) for each in configs]
             last = runs[FACTORS.index(1)][-1]
             usual = {"group": group, "last step, usual η": last["target_accuracy"]}
             checkpoints.append(usual | {"averaged": last["averaged"]} | choices(runs[FACTORS.index(1)]))

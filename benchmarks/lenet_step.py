@@ -14,7 +14,6 @@ from our_steps import our_steps
 from timing import compare
 
 from fdd_jax.config import load_config
-from fdd_jax.training.feeding import TrainingData
 
 
 def main():
@@ -28,10 +27,9 @@ def main():
         random.integers(0, 256, (5000, 28, 28, 1), np.uint8),
         random.integers(0, 10, 5000, np.int32),
     )
-    data = TrainingData(images, labels, np.arange(len(images), dtype=np.int32), images)
     for batch in options.batches:
         config = load_config("paper/mnist_usps", {"batch_size": batch})
-        sides = {"fdd-jax": our_steps(config, data, 10)}
+        sides = {"fdd-jax": our_steps(config, images, labels)}
         for name, compiled in (("PyTorch, eager", False), ("PyTorch, compiled", True)):
             network = torch_fdd.Network(torch_fdd.lenet(), 800, config.network.width, 10)
             batches = torch_fdd.digit_batches(images, labels, images, batch)

@@ -24,7 +24,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("divergences", "theory"):
+    if name in ("divergences", "losses", "theory"):
         return import_module(f"fdd_jax.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'fdd_jax' has no attribute {name!r}")

@@ -12,16 +12,14 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from fdd_jax.config import make_config
 from fdd_jax.config.files import as_settings
+from fdd_jax.config.typed import Typed
 from fdd_jax.data.arrays import from_array
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.tables import from_frame
-from fdd_jax.encoders.choice import fit_encoder
+from fdd_jax.domains import Domains
 from fdd_jax.errors import UserError
-from fdd_jax.training.assembly import trained_architecture
-from fdd_jax.training.defaults import choose_config
-from fdd_jax.training.feeding import TrainingData
-from fdd_jax.training.loop import Hooks, Trainer
-from fdd_jax.training.model import Model
+from fdd_jax.fitting import Job
+from fdd_jax.training.hooks import Hooks
 
 
 class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -30,14 +28,28 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     `X` is an array, a sparse matrix, a frame (with numbers, categories or free text) or a stack of images.
 
     Args:
-        method, eta, steps, batch_size, backbone: The config keys of those names. None picks from the data.
-        settings: Any other config keys, such as `{"optimizer.learning_rate": 0.01}`.
+        method: The config key of that name. For this and the next four, None picks from the data.
+        eta: The method's weight.
+        steps: How long a network trains.
+        batch_size: The rows of each domain in a step.
+        backbone: The pretrained model for images.
+        settings: Any other config keys, such as `{"optimizer.learning_rate": 0.01}`. One that would have
+            no effect is refused.
         random_state: The seed.
         verbose: Whether to show a progress bar.
 
     Attributes:
         classes_: The labels, sorted.
         config_: Every setting, as it was resolved.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(size=(200, 2))
+        >>> model = FDDClassifier(steps=100).fit(X, X[:, 0] > 0, X_target=X + [0, 1])
+        >>> model.predict([[2.0, 1.0], [-2.0, 1.0]]).tolist()
+        [True, False]
+
+    References:
+        Wang and Mao, On f-Divergence Principled Domain Adaptation: An Improved Framework, NeurIPS 2024.
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_target": True}
@@ -71,8 +83,8 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
         """Trains on the labelled rows `X`, for the rows `X_target`. Without those, on the source alone."""
-        settings = self._settings(adapts=X_target is not None)
-        config = make_config(settings)
+        settings, typed = self._settings(), Typed(as_settings(self.settings or {}))
+        config = typed.watch(make_config(settings))
         options = ReadOptions(id_column=config.id_column, ignore_columns=config.ignore_columns)
         source = self._read(X, "X", options, reset=True)
         labels = self._index_labels(source, y)
@@ -81,17 +93,17 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         columns = getattr(source.content, "columns", ())
         target = source if X_target is None else self._read(X_target, "X_target", options, columns)
 
-        self.config_ = config = choose_config(source, settings)
-        encoder, architecture = fit_encoder(config, source, target), trained_architecture(config)
-        rows = encoder.encode(source)
-        every_row = np.arange(len(rows), dtype=np.int32)
-        data = TrainingData(rows, labels, every_row, rows if target is source else encoder.encode(target))
-        trainer = Trainer(config, data, len(self.classes_), architecture)
-        variables = trainer.run(trainer.initial_state(), Hooks(), self.verbose).variables
-        self._model = Model(
-            config, list(map(str, self.classes_)), "str", options, encoder, architecture, variables
-        )
-        self._n_features_out = variables["params"]["classifier"]["hidden"]["kernel"].shape[0]
+        domains = Domains(source, target, target, options)
+        if X_target is None:
+            # Settings that it would use with a target are no mistake.
+            if self.settings:
+                _ = Job.with_defaults(settings, domains, typed).learner
+            settings |= {"method": "source_only"}
+        job = Job.with_defaults(settings, domains, typed)
+        job.classes, job.labels = list(map(str, self.classes_)), labels
+        self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))
+        self.config_ = job.config
+        self._n_features_out = self._model.model.features(job.problem.source, np.arange(1)).shape[1]
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -107,7 +119,7 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         data = self._read_more(X)
         return self._model.transform(data)
 
-    def _settings(self, adapts: bool) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -120,8 +132,7 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         }
         if plain.get("method") == "gapboost":
             raise UserError("For gapBoost, use GapBoostClassifier.")
-        fixed = {"source": "X", "target": "X_target", "source_holdout": 0.0}
-        return as_settings(plain | fixed | ({} if adapts else {"method": "source_only"}))
+        return as_settings({"source_holdout": 0.0} | plain | {"source": "X", "target": "X_target"})
 
     def _index_labels(self, source: Dataset, y: Any) -> np.ndarray:
         if y is None:

@@ -1,16 +1,17 @@
 """Variational estimators of f-divergences (Wang and Mao 2024, Lemmas 2.1 and 2.2).
 
-Each estimator takes a critic's values `p` and `q` on samples from P and from Q, as vectors, and returns a
-scalar. Maximised over the critic, it approaches its divergence from below. All are pure functions that work
-under `jit`, `grad` and `vmap`, compute in at least float32, and share three keyword arguments:
+Each estimator takes a critic's values `p` and `q` on samples from P and from Q, of shapes (n,) and (m,), and
+returns a scalar. Maximised over the critic, it approaches its divergence from below. All are pure functions
+that work under `jit`, `grad` and `vmap`, compute in at least float32, and share three keyword arguments:
 
-    p_weights, q_weights: A weight of 0 or more for each value. Only ratios count, and 0 masks a value.
-    axis_name: The mapped axis that the batch is spread over. Every device gets the whole batch's estimate;
-        take the mean of the devices' gradients, as for any other loss.
+- `p_weights` and `q_weights` give each value a weight of 0 or more. Only ratios count, and 0 masks a value.
+- `axis_name` is the mapped axis that the batch is spread over. Every device then gets the whole batch's
+  estimate. Take the mean of the devices' gradients, as for any other loss.
 
->>> p, q = jnp.array([0.5, -1, 2, 0]), jnp.array([1, 0.25, -0.5, 1.5])
->>> print(f"{kl(p, q):.4f} {chi2(p, q):.4f}")
--0.4459 -0.3311
+References:
+    Wang and Mao, On f-Divergence Principled Domain Adaptation: An Improved Framework, NeurIPS 2024.
+
+    Acuna, Zhang, Law and Fidler, f-Domain-Adversarial Learning: Theory and Algorithms, ICML 2021.
 """
 
 from collections.abc import Callable, Hashable
@@ -78,21 +79,36 @@ def _kl(p: _Sample, q: _Sample) -> Array:
 def kl(
     p: ArrayLike, q: ArrayLike, *, p_weights: Weights = None, q_weights: Weights = None, axis_name: Any = None
 ) -> Array:
-    """KL(P‖Q), as `mean(p) − log mean(exp q)`. The best critic is log(dP/dQ)."""
+    """KL(P‖Q), as `mean(p) − log mean(exp q)`. The best critic is log(dP/dQ).
+
+    Examples:
+        >>> print(f"{kl(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        0.566
+    """
     return _kl(_sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name))
 
 
 def reverse_kl(
     p: ArrayLike, q: ArrayLike, *, p_weights: Weights = None, q_weights: Weights = None, axis_name: Any = None
 ) -> Array:
-    """KL(Q‖P), as `kl(q, p)`."""
+    """KL(Q‖P), as `kl(q, p)`.
+
+    Examples:
+        >>> print(f"{reverse_kl(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        -1.434
+    """
     return kl(q, p, p_weights=q_weights, q_weights=p_weights, axis_name=axis_name)
 
 
 def chi2(
     p: ArrayLike, q: ArrayLike, *, p_weights: Weights = None, q_weights: Weights = None, axis_name: Any = None
 ) -> Array:
-    """Pearson's χ²(P‖Q), as `mean(p) − mean(q) − var(q)/4`. The best critic is 2·dP/dQ."""
+    """Pearson's χ²(P‖Q), as `mean(p) − mean(q) − var(q)/4`. The best critic is 2·dP/dQ.
+
+    Examples:
+        >>> print(f"{chi2(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        0.750
+    """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     return on_p.mean() - on_q.mean() - on_q.variance() / 4
 
@@ -109,6 +125,10 @@ def jeffreys(
     """γ₁·KL(P‖Q) + γ₂·KL(Q‖P), as `γ₁·kl(p, q) + γ₂·kl(−q, −p)`.
 
     The best critic for one direction is minus the best for the other, so one critic attains both.
+
+    Examples:
+        >>> print(f"{jeffreys(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        1.132
     """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     return gammas[0] * _kl(on_p, on_q) + gammas[1] * _kl(on_q.scaled(-1), on_p.scaled(-1))
@@ -123,7 +143,12 @@ def jeffreys_shared(
     q_weights: Weights = None,
     axis_name: Any = None,
 ) -> Array:
-    """`γ₁·kl(p, q) + γ₂·kl(q, p)`, the form behind the paper's tables. With equal γ it never exceeds 0."""
+    """`γ₁·kl(p, q) + γ₂·kl(q, p)`, the form behind the paper's tables. With equal γ it never exceeds 0.
+
+    Examples:
+        >>> print(f"{jeffreys_shared(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        -0.868
+    """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     return gammas[0] * _kl(on_p, on_q) + gammas[1] * _kl(on_q, on_p)
 
@@ -134,6 +159,10 @@ def opt_kl(
     """`kl(τp, τq)`, where τ is one Newton step from 1 towards the best scale, and carries no gradient.
 
     τ stays 1 where the step is undefined, or overshoots to a lower estimate than `kl(p, q)`.
+
+    Examples:
+        >>> print(f"{opt_kl(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        0.651
     """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     gibbs = on_q._replace(weights=on_q.weights * jnp.exp(on_q.values - on_q.log_mean_exp()))
@@ -150,6 +179,10 @@ def opt_chi2(
     """`chi2` at the critic's best scale: `(mean(p) − mean(q))² / var(q)`, with the unbiased variance.
 
     It is capped at a million, which keeps it finite for a constant `q`.
+
+    Examples:
+        >>> print(f"{opt_chi2(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        0.500
     """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     gap = (on_p.mean() - on_q.mean()) ** 2
@@ -160,7 +193,12 @@ def opt_chi2(
 def fdal_pearson(
     p: ArrayLike, q: ArrayLike, *, p_weights: Weights = None, q_weights: Weights = None, axis_name: Any = None
 ) -> Array:
-    """f-DAL's looser bound on χ²(P‖Q) (Acuna et al. 2021): `mean(p) − mean(q²/4 + q)`."""
+    """f-DAL's looser bound on χ²(P‖Q) (Acuna et al. 2021): `mean(p) − mean(q²/4 + q)`.
+
+    Examples:
+        >>> print(f"{fdal_pearson(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        0.500
+    """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     return on_p.mean() - on_q.mean(lambda y: y**2 / 4 + y)
 
@@ -168,13 +206,23 @@ def fdal_pearson(
 def fdal_js(
     p: ArrayLike, q: ArrayLike, *, p_weights: Weights = None, q_weights: Weights = None, axis_name: Any = None
 ) -> Array:
-    """f-DAL's bound on twice Jensen-Shannon: `log 4 − mean(softplus(−p)) − mean(softplus(q))`."""
+    """f-DAL's bound on twice Jensen-Shannon: `log 4 − mean(softplus(−p)) − mean(softplus(q))`.
+
+    Examples:
+        >>> print(f"{fdal_js(jnp.array([1.0, 3.0]), jnp.array([0.0, 2.0])):.3f}")
+        -0.205
+    """
     on_p, on_q = _sample(p, p_weights, axis_name), _sample(q, q_weights, axis_name)
     return jnp.log(4) - on_p.scaled(-1).mean(jax.nn.softplus) - on_q.mean(jax.nn.softplus)
 
 
 def absolute(estimator: Estimator) -> Estimator:
-    """The absolute value of an estimator (Definition 3.1). It bounds nothing, and can blow up in training."""
+    """The absolute value of an estimator (Definition 3.1). It bounds nothing, and can blow up in training.
+
+    Examples:
+        >>> print(absolute(kl)(jnp.array([-1.0]), jnp.array([2.0])))
+        3.0
+    """
     return lambda *args, **kwargs: jnp.abs(estimator(*args, **kwargs))
 
 
@@ -183,9 +231,10 @@ def from_conjugate(phi_star: Elementwise) -> Estimator:
 
     `phi_star` acts on each element, and may be NaN or infinite above its domain. |φ′(1)| must be under 1000.
 
-    >>> hellinger = from_conjugate(lambda y: jnp.where(y < 1, y / (1 - y), jnp.inf))
-    >>> print(f"{hellinger(jnp.array([0.5, 0.3]), jnp.array([0.1, 0.1])):.3f}")
-    0.300
+    Examples:
+        >>> hellinger = from_conjugate(lambda y: jnp.where(y < 1, y / (1 - y), jnp.inf))
+        >>> print(f"{hellinger(jnp.array([0.5, 0.3]), jnp.array([0.1, 0.1])):.3f}")
+        0.300
     """
 
     def estimator(
@@ -216,9 +265,10 @@ def from_conjugate(phi_star: Elementwise) -> Estimator:
 def from_phi(phi: Elementwise) -> Estimator:
     """As `from_conjugate`, given only the convex φ, with φ(1) = 0. Its conjugate over x > 0 is solved for.
 
-    >>> my_kl = from_phi(lambda x: x * jnp.log(x))
-    >>> print(f"{my_kl(jnp.array([0.5, -1, 2, 0]), jnp.array([1, 0.25, -0.5, 1.5])):.4f}")
-    -0.4459
+    Examples:
+        >>> my_kl = from_phi(lambda x: x * jnp.log(x))
+        >>> print(f"{my_kl(jnp.array([0.5, -1, 2, 0]), jnp.array([1, 0.25, -0.5, 1.5])):.4f}")
+        -0.4459
     """
 
     def phi_star(y: Array) -> Array:

@@ -64,7 +64,6 @@ def test_with_no_target_it_trains_on_the_source_alone(data):
     assert model.config_.method == "source_only" and model.score(target, truth) > 0.95
 
 
-@pytest.mark.slow
 @parametrize_with_checks([FDDClassifier(steps=100)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

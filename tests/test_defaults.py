@@ -9,10 +9,12 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from fdd_jax import FDDClassifier, train
+from fdd_jax import FDDClassifier
 from fdd_jax.data.arrays import read_array
 from fdd_jax.datasets.newsgroups import load_newsgroups
 from fdd_jax.runs.adapt import plan
+from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.train import run_job
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_data")]
 
@@ -38,8 +40,8 @@ def gain_on_arrays(name, x, y, target, truth):
 
 def gain_on_files(name, folder, settings):
     def scores(adapts, seed):
-        config, domains = plan(settings | {"seed": seed} | ({} if adapts else {"method": "source_only"}))
-        result = train(config, folder / f"{adapts}{seed}", light=True, domains=domains)
+        job = plan(settings | {"seed": seed} | ({} if adapts else {"method": "source_only"}))
+        result = run_job(job, RunFolder(folder / f"{adapts}{seed}"), light=True)
         return result["target_accuracy"], result["target_balanced_accuracy"]
 
     return gain(name, scores)

@@ -1,21 +1,27 @@
 """The commands and code of the README and the docs, run as they are written."""
 
+import doctest
+import importlib
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from fdd_jax import FDDClassifier
 from fdd_jax.cli.arguments import parse
 from fdd_jax.config import Config, load_config
 from fdd_jax.experiments.grid import Grid
 
 ROOT = Path(__file__).parents[1]
+GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))
 
 
 def blocks(page, languages):
@@ -72,7 +78,11 @@ def test_the_yaml_examples(tmp_path):
 def test_every_setting_is_documented():
     page = (ROOT / "docs/configs.md").read_text()
     settings = Config(source="a", target="b").model_dump()
-    keys = [key for name, value in settings.items() for key in (value if isinstance(value, dict) else [name])]
+    keys = [
+        key
+        for name, value in settings.items()
+        for key in (value if value and isinstance(value, dict) else [name])
+    ]
     assert [key for key in keys if not re.search(rf"[`.]{key}\b", page)] == []
 
 
@@ -85,3 +95,43 @@ def test_the_quickstart_gains_and_eval_agrees(tmp_path):
     adapted, plain = re.findall(r"Target accuracy(?: without adaptation)?: ([\d.]+)%", printed)
     assert float(adapted) > max(80, float(plain) + 10)
     assert f"Accuracy on optdigits: {adapted}%" in run("eval.py", tmp_path)
+
+
+@pytest.mark.parametrize("name", GENERATOR["modules"]())
+def test_the_docstrings_examples(name):
+    assert doctest.testmod(importlib.import_module(name)).failed == 0
+
+
+def test_the_generated_pages_are_current():
+    stale = [path.name for path, text in GENERATOR["pages"]().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run `make docs`"
+
+
+def test_the_code_on_the_methods_page_trains(blobs, monkeypatch):
+    module = types.ModuleType("my_methods")
+    monkeypatch.setitem(sys.modules, "my_methods", module)
+    for _, code in blocks("docs/methods.md", "python"):
+        exec(code, vars(module))
+    x, y = blobs(60, 0)
+    assert module.adaptation_loss(abs, np.negative, x[:1], x[:1]) == 0
+    for name in ("hellinger", "mean_matching"):
+        model = FDDClassifier(method=f"my_methods:{name}", steps=60).fit(x, y, X_target=x)
+        assert model.score(x, y) > 0.9
+
+
+def run_example(name, *steps):
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / name, *steps], text=True)
+    return [float(value) for value in re.findall(r"([\d.]+)% on the target", printed)]
+
+
+@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
+def test_an_example_learns_in_a_few_steps(name):
+    plain, adapted = run_example(name, "60")
+    assert min(plain, adapted) > 30
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
+def test_an_example_gains_from_adapting(name):
+    plain, adapted = run_example(name)
+    assert adapted > plain + 3

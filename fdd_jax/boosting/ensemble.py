@@ -1,6 +1,7 @@
 """A trained ensemble as plain arrays, and its predictions."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -48,3 +49,18 @@ def tally(ensemble: Ensemble, products: Any) -> Any:
 def logits(ensemble: Ensemble, x: jax.Array) -> jax.Array:
     """Shape (rows, classes). Their softmax is the classes' probabilities."""
     return tally(ensemble, jnp.einsum("rf,lfc->rlc", x, ensemble.kernels, precision="highest"))
+
+
+@dataclass(frozen=True)
+class EnsembleFunction:
+    """An ensemble as a model's function. Its features are the rows as they came."""
+
+    def __call__(self, variables: Any, rows: jax.Array, domain: Any) -> tuple[jax.Array, jax.Array]:
+        return logits(Ensemble(**variables["ensemble"]), rows), rows
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "gapboost"}
+
+    @classmethod
+    def rebuild(cls, description: dict[str, Any]) -> Self:
+        return cls()

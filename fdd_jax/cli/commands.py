@@ -12,33 +12,34 @@ from fdd_jax.errors import UserError
 
 if TYPE_CHECKING:
     from fdd_jax.config import Config
-    from fdd_jax.training.domains import Domains
+    from fdd_jax.config.typed import Typed
+    from fdd_jax.runs.adapt import Results
 
 
 def run_train(arguments: Namespace) -> None:
     from fdd_jax.config import load_config, to_yaml
+    from fdd_jax.config.files import as_settings
 
     config = load_config(arguments.config, arguments.settings)
+    typed = _before_jax(config, as_settings(arguments.settings), arguments.try_eta)
     if arguments.coordinator and None in (arguments.processes, arguments.process_id):
         raise UserError("--coordinator needs --processes and --process-id.")
     if arguments.distributed or arguments.coordinator:
         if arguments.try_eta:
             raise UserError("--try-eta runs on one host. Choose eta there, then set it with eta=VALUE.")
         process.join_processes(arguments.coordinator, arguments.processes, arguments.process_id)
+    from fdd_jax.runs.adapt import train_command
+
     digest = hashlib.sha256(f"{to_yaml(config)}{arguments.try_eta or ''}".encode()).hexdigest()[:8]
-    _train(
-        config,
-        arguments.workdir or Path("runs") / f"{Path(arguments.config).stem}-{digest}",
-        arguments.try_eta,
-    )
+    workdir = arguments.workdir or Path("runs") / f"{Path(arguments.config).stem}-{digest}"
+    _print_results(train_command(config, typed, workdir, arguments.try_eta), workdir)
 
 
 def run_adapt(arguments: Namespace) -> None:
-    settings = _data_settings(arguments)
-    from fdd_jax.runs.adapt import plan
+    settings, typed = _data_settings(arguments, arguments.try_eta)
+    from fdd_jax.runs.adapt import adapt_command
 
-    config, domains = plan(settings)
-    _train(config, arguments.workdir, arguments.try_eta, domains)
+    _print_results(adapt_command(settings, typed, arguments.workdir, arguments.try_eta), arguments.workdir)
 
 
 def run_eval(arguments: Namespace) -> None:
@@ -75,11 +76,11 @@ def run_report(arguments: Namespace) -> None:
 
 
 def run_shift(arguments: Namespace) -> None:
-    settings = _data_settings(arguments)
+    settings, typed = _data_settings(arguments)
     from fdd_jax.runs.adapt import shift_between
     from fdd_jax.shift.summary import summarise
 
-    shift = shift_between(settings)
+    shift = shift_between(settings, typed)
     print(json.dumps(shift.to_json(), indent=2) if arguments.json else summarise(shift))
 
 
@@ -100,40 +101,36 @@ def run_reproduce(arguments: Namespace) -> None:
         sys.exit(1)
 
 
-def _train(
-    config: "Config", workdir: Path, etas: list[float] | None, domains: "Domains | None" = None
-) -> None:
-    if config.deterministic:
-        process.require_determinism()
-    from fdd_jax.runs.eta_sweep import choose_eta
-    from fdd_jax.runs.train import train
-
-    if etas:
-        config = choose_eta(config, etas, workdir, domains)
-    result = train(config, workdir, domains=domains)
+def _print_results(results: "Results", workdir: Path) -> None:
+    result, baseline = results
     lines = {
         "Held-out source accuracy": result["source_accuracy"],
         "Target accuracy": result["target_accuracy"],
         "Target accuracy, balanced": result["target_balanced_accuracy"],
         "Oracle (best evaluation, picked by target labels)": result["oracle_target_accuracy"],
+        "Target accuracy without adaptation": baseline and baseline["target_accuracy"],
     }
-    if config.baseline and config.adapts:
-        source_only = config.model_copy(update={"method": "source_only", "baseline": False})
-        baseline = train(source_only, workdir / "source_only", light=True, domains=domains)
-        lines["Target accuracy without adaptation"] = baseline["target_accuracy"]
     for title, value in lines.items():
         if value is not None:
             print(f"{title}: {value:.2%}")
     print(f"Predictions and report.html are in {workdir}")
 
 
-def _data_settings(arguments: Namespace) -> dict[str, Any]:
+def _data_settings(arguments: Namespace, etas: list[float] | None = None) -> tuple[dict[str, Any], "Typed"]:
     from fdd_jax.config.files import as_settings, make_config
 
     named = {name: value for name in ("source", "target", "label") if (value := getattr(arguments, name))}
     settings = as_settings(arguments.settings) | named
-    make_config(settings)
-    return settings
+    return settings, _before_jax(make_config(settings), settings, etas)
+
+
+def _before_jax(config: "Config", settings: dict[str, Any], etas: list[float] | None) -> "Typed":
+    from fdd_jax.config.typed import Typed
+
+    typed = Typed(settings | ({"eta": etas} if etas else {}))
+    if typed.watch(config).deterministic:
+        process.require_determinism()
+    return typed
 
 
 def _reading(arguments: Namespace) -> dict[str, str]:

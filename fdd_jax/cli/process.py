@@ -10,8 +10,10 @@ from fdd_jax.paths import cache_dir
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
-def tune_process() -> None:
+def tune_process(deterministic: bool = False) -> None:
     """Call before importing JAX."""
+    if deterministic:
+        require_determinism()
     if platform.libc_ver()[0] == "glibc":
         # XLA allocates every step's buffers anew, and glibc would return and refault their pages each time.
         mallopt = ctypes.CDLL(None).mallopt

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError, nearest
+from fdd_jax.objectives.registry import METHODS
 
 Settings = dict[str, Any]
 
@@ -22,7 +23,16 @@ _VERBATIM_KEYS = ("source", "target", "target_test", "label", "id_column", "root
 
 
 def load_config(name: str | Path, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Config:
-    """Reads a config by path or shipped name. Overrides are `key=value` texts, or a mapping."""
+    """Reads a config, with its `base` files beneath it and the overrides on top.
+
+    Args:
+        name: A path, or a shipped name such as `short/mnist_usps`.
+        overrides: Texts of the form `key=value`, or a mapping. A nested key has dots in it.
+
+    Examples:
+        >>> load_config("paper/office31", ["method=chi2", "optimizer.learning_rate=1e-3"]).eta
+        1.75
+    """
     layers = [*_layers(find_yaml(name, SHIPPED)), as_settings(overrides)]
     method = str(merge(*layers).get("method", Config.model_fields["method"].default))
     ordered = []
@@ -35,10 +45,8 @@ def load_config(name: str | Path, overrides: Sequence[str] | Mapping[str, Any] =
 
 
 def make_config(settings: Mapping[str, Any]) -> Config:
-    # The config.yaml of an earlier run folder states this key, which no longer exists.
-    return validate(
-        Config, {key: value for key, value in settings.items() if (key, value) != ("information", 0)}
-    )
+    method = METHODS.get(str(settings.get("method")))
+    return validate(Config, merge(method.defaults if method else {}, settings))
 
 
 def validate[M: BaseModel](model: type[M], settings: Mapping[str, Any]) -> M:

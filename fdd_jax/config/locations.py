@@ -9,12 +9,15 @@ from fdd_jax.datasets.names import is_named_set
 
 def with_absolute_paths(config: Config) -> Config:
     """So that config.yaml repeats the run from any folder."""
-    paths = {key: getattr(config, key) for key in ("source", "target", "target_test")}
-    paths = {key: path for key, path in paths.items() if path and not is_named_set(path)}
-    if config.root:
-        paths["root"] = config.root
-    if config.backbone not in ("none", "lenet") and Path(config.backbone).expanduser().is_dir():
-        paths["backbone"] = config.backbone
+    paths = {
+        key: path for key, path in config.places.items() if path and (key == "root" or not is_named_set(path))
+    }
+    if Path(config.backbone).expanduser().is_dir():
+        from fdd_jax.models.pretrained import HUB_NAMES
+
+        # As with data, a name wins over a folder of the same name.
+        if config.backbone not in ("none", "lenet", *HUB_NAMES):
+            paths["backbone"] = config.backbone
     return config.model_copy(
         update={key: os.path.abspath(os.path.expanduser(path)) for key, path in paths.items()}
     )

@@ -5,12 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from fdd_jax.errors import nearest
+from fdd_jax.objectives.registry import METHODS
 from fdd_jax.plugins import is_plugin
-
-METHODS = (
-    *("kl", "reverse_kl", "chi2", "jeffreys", "jeffreys_shared", "opt_kl", "opt_chi2"),
-    *("fdal_pearson", "fdal_js", "dann", "mdd", "gaussian_kl", "source_only", "gapboost"),
-)
 
 Count = Annotated[int, Field(gt=0, lt=2**31, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
@@ -44,6 +40,12 @@ class OptimizerConfig(Section):
     clip_norm: Positive = 10.0
 
 
+class Arguments(Section):
+    """A method's own arguments. The method checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 class Config(Section):
     # Data
     source: str
@@ -68,6 +70,7 @@ class Config(Section):
 
     # Method
     method: str = "kl"
+    arguments: Arguments = Arguments()
     eta: Weight = 1.0
     gammas: tuple[Weight, Weight] = (1.0, 1.0)
     absolute: bool = False
@@ -103,7 +106,10 @@ class Config(Section):
     @classmethod
     def _known_method(cls, method: str) -> str:
         if method not in METHODS and not is_plugin(method):
-            raise ValueError(f"there is no such method; the nearest is {nearest(method, METHODS)}")
+            raise ValueError(
+                f"there is no such method; the nearest is {nearest(method, METHODS)}. "
+                f"Choose from {', '.join(METHODS)}, or name your own as module:name"
+            )
         return method
 
     @property
@@ -117,9 +123,6 @@ class Config(Section):
         return self.frozen or self.backbone == "none"
 
     @property
-    def refresh_every(self) -> int:
-        return -(-self.steps // self.refreshes)
-
-    @property
-    def evaluate_every(self) -> int:
-        return -(-self.steps // self.evaluations)
+    def places(self) -> dict[str, str | None]:
+        """The settings that only say where the data lies."""
+        return {key: getattr(self, key) for key in ("source", "target", "target_test", "root")}

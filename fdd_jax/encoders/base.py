@@ -4,23 +4,9 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import jax
-import numpy as np
 
 from fdd_jax.data.dataset import Dataset
-
-
-class Rows(Protocol):
-    """An array, or anything on disk that hands out rows like one."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: Any, /) -> np.ndarray: ...
+from fdd_jax.problem import Rows
 
 
 class Encoder(Protocol):
@@ -46,3 +32,7 @@ class Encoder(Protocol):
 
     @classmethod
     def load(cls, folder: Path) -> Self: ...
+
+
+def holds_images(data: Dataset) -> bool:
+    return data.kind in ("image_files", "pixels")

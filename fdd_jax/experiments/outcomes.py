@@ -27,7 +27,8 @@ def outcome_of(run: Run) -> Outcome:
         folder.require_same(run.config)
     except UserError as error:
         return Outcome("failed", message=str(error))
-    if folder.result.exists():
+    # If the data lies elsewhere now, only reading it can tell whether it is the same.
+    if folder.result.exists() and folder.read_config().places == run.config.places:
         return Outcome("finished", read_json(folder.result))
     if failure_file(run.folder).exists():
         failure = read_json(failure_file(run.folder))

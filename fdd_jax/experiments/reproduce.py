@@ -33,7 +33,7 @@ class Request(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
-def reproduce(request: Request, prepare_worker: Callable[[], None]) -> tuple[str, int]:
+def reproduce(request: Request, prepare_worker: Callable[[bool], None]) -> tuple[str, int]:
     """The text to show, and the number of runs that failed."""
     if request.workers is not None and request.workers < 0:
         raise UserError("--workers must be 0 or more.")

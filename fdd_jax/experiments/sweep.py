@@ -7,13 +7,14 @@ import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from fdd_jax.config import Config
-from fdd_jax.errors import UserError
+from fdd_jax.errors import Diverged, UserError
 from fdd_jax.experiments.grid import Run
 from fdd_jax.experiments.outcomes import failure_file
 from fdd_jax.files import write_json
@@ -32,10 +33,14 @@ def core_hours(config: Config) -> float:
     return (5 + config.steps * config.batch_size * (1 + config.adapts) * seconds_per_row) / 3600
 
 
-def run_sweep(runs: Sequence[Run], workers: int | None, prepare: Callable[[], None]) -> None:
-    """Each failure is written into its run's folder. `prepare` is called in each worker before JAX loads."""
+def run_sweep(runs: Sequence[Run], workers: int | None, prepare: Callable[[bool], None]) -> None:
+    """Each failure is written into its run's folder.
+
+    `prepare` is called in each worker before JAX loads, with whether a run must be deterministic.
+    """
     if not runs:
         return
+    prepare_worker = partial(prepare, any(run.config.deterministic for run in runs))
     waiting: SimpleQueue[Run] = SimpleQueue()
     for run in runs:
         waiting.put(run)
@@ -51,7 +56,7 @@ def run_sweep(runs: Sequence[Run], workers: int | None, prepare: Callable[[], No
     def serve(slot: Slot) -> None:
         # A worker lives on from run to run, and is replaced only if it dies.
         while not waiting.empty():
-            with _worker(prepare, slot) as worker:
+            with _worker(prepare_worker, slot) as worker:
                 try:
                     while run := waiting.get_nowait():
                         worker.submit(_train, run).result()
@@ -116,7 +121,6 @@ def _describe_devices() -> tuple[str, int]:
 def _train(run: Run) -> None:
     from fdd_jax.runs.folder import Busy
     from fdd_jax.runs.train import train
-    from fdd_jax.training.loop import Diverged
 
     try:
         train(run.config, run.folder, light=True)

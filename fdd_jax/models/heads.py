@@ -20,15 +20,6 @@ def uniform_init(fan_in: int) -> Initializer:
     return init  # type: ignore[return-value]
 
 
-@jax.custom_vjp
-def reverse_gradient(x: Array, strength: Array) -> Array:
-    """The identity going forward; going back, it multiplies the gradient by `-strength`."""
-    return x
-
-
-reverse_gradient.defvjp(lambda x, strength: (x, strength), lambda strength, g: (-strength * g, None))
-
-
 def unit_length(x: Array) -> Array:
     return x * lax.rsqrt(jnp.sum(x * x, axis=-1, keepdims=True) + 1e-24)
 
@@ -65,11 +56,12 @@ class Head(nn.Module):
     """The classifier, or a critic."""
 
     outputs: int
+    width: int
     dropout: float
     kernel_init: Initializer | None = None
 
     @nn.compact
     def __call__(self, z: Array, train: bool) -> Array:
-        hidden = nn.leaky_relu(SpectralDense(z.shape[-1], self.kernel_init, name="hidden")(z, train), 0.01)
+        hidden = nn.leaky_relu(SpectralDense(self.width, self.kernel_init, name="hidden")(z, train), 0.01)
         hidden = nn.Dropout(self.dropout)(hidden, deterministic=not train)
         return SpectralDense(self.outputs, self.kernel_init, name="out")(hidden, train)

@@ -1,25 +1,12 @@
 """KL-guided adaptation (Nguyen et al. 2022): Gaussian features, and no adversary."""
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
+from pydantic import PositiveInt
 
-from fdd_jax.models.network import Activations
+from fdd_jax.models.network import Activations, GaussianLatent
 from fdd_jax.objectives.base import Metrics, Objective, Outputs
-
-
-class GaussianLatent(nn.Module):
-    """A diagonal Gaussian per row: a sample of it in training, and its mean otherwise."""
-
-    size: int
-
-    @nn.compact
-    def __call__(self, z: Array, train: bool) -> tuple[Array, dict[str, Array]]:
-        mean = nn.Dense(self.size, name="mean")(z)
-        scale = nn.softplus(nn.Dense(self.size, name="scale")(z)) + 1e-3
-        noise = jax.random.normal(self.make_rng("dropout"), mean.shape) if train else 0
-        return mean + scale * noise, {"mean": mean, "scale": scale}
 
 
 def log_density(points: Array, mixture: Activations, weights: Array) -> Array:
@@ -29,7 +16,7 @@ def log_density(points: Array, mixture: Activations, weights: Array) -> Array:
     return jax.nn.logsumexp(each + jnp.log(weights / weights.sum()), axis=1)
 
 
-def gaussian_kl(size: int = 64) -> Objective:
+def gaussian_kl(size: PositiveInt = 64) -> Objective:
     def loss(outputs: Outputs, state: None) -> tuple[Array, None, Metrics]:
         source, target = outputs.views["source"], outputs.views["target"]
 

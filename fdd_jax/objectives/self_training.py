@@ -1,18 +1,19 @@
 """A strongly perturbed target item should get the class last guessed for it."""
 
+from functools import partial
+
 import jax.numpy as jnp
-import optax
 from jax import Array
 
-from fdd_jax.data.augment import Augment
+from fdd_jax.augment import strong
 from fdd_jax.objectives.base import Metrics, Objective, Outputs, View
 
 
-def self_training(perturb: Augment) -> Objective:
+def self_training(perturbation: float, start: float) -> Objective:
     def loss(outputs: Outputs, state: None) -> tuple[Array, None, Metrics]:
-        logits = outputs.views["perturbed_target"].logits
-        each = optax.softmax_cross_entropy_with_integer_labels(logits, outputs.target_guesses)
+        each = outputs.task.loss(outputs.views["perturbed_target"].logits, outputs.target_guesses)
         value = jnp.mean(outputs.guess_weights * each)
         return value, state, {"self_training_loss": value}
 
-    return Objective(loss, views={"perturbed_target": View("target", perturb)})
+    perturbed = View("target", partial(strong, strength=perturbation))
+    return Objective(loss, views={"perturbed_target": perturbed}, start=start)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import image_chunks
-from fdd_jax.encoders.choice import holds_images
+from fdd_jax.encoders.base import holds_images
 from fdd_jax.files import write_text
 from fdd_jax.report.charts import feature_map, line_chart
 from fdd_jax.runs.folder import RunFolder

@@ -1,46 +1,81 @@
-"""What `fdd adapt` and `fdd shift` share: two inputs and no config file."""
+"""What `fdd train`, `fdd adapt` and `fdd shift` do, from the settings to their results."""
 
 import logging
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fdd_jax.config import Config, make_config
+from fdd_jax.config.defaults import describe
 from fdd_jax.config.files import Settings
 from fdd_jax.config.locations import with_absolute_paths
-from fdd_jax.data.labels import class_indices
-from fdd_jax.encoders.choice import fit_encoder
-from fdd_jax.training.defaults import choose_config, describe
-from fdd_jax.training.domains import Domains, read_domains, source_classes
+from fdd_jax.config.typed import Typed
+from fdd_jax.domains import read_domains
+from fdd_jax.fitting import Job
+from fdd_jax.runs.eta_sweep import run_best_eta
+from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.train import Result, read_job, run_job
 
 if TYPE_CHECKING:
     from fdd_jax.shift.measure import Shift
 
 logger = logging.getLogger(__name__)
+# A run's result, and that of `source_only` if the config asks for a baseline.
+Results = tuple[Result, Result | None]
 
 
-def plan(settings: Settings) -> tuple[Config, Domains]:
-    """Reads the data, picks a config for it, and says what it picked."""
-    domains = read_domains(with_absolute_paths(make_config(settings)))
-    classes = source_classes(domains.source)
-    config = choose_config(domains.source, settings)
+def train_command(config: Config, typed: Typed, workdir: Path, etas: Sequence[float] | None) -> Results:
+    run = RunFolder(workdir)
+    return _run(read_job(_as_saved(config, run, etas), run, typed), run, etas)
+
+
+def adapt_command(settings: Settings, typed: Typed, workdir: Path, etas: Sequence[float] | None) -> Results:
+    job, run = plan(settings, typed), RunFolder(workdir)
+    source, target = job.domains.source, job.domains.target
     logger.info(
-        f"Source: {len(domains.source):,} items in {len(classes)} classes. "
-        f"Target: {len(domains.target):,} items."
+        f"Source: {len(source):,} items in {len(job.classes)} classes. Target: {len(target):,} items."
     )
-    logger.info("Picked %s.", describe(config))
-    return config, domains
+    logger.info("Picked %s.", describe(job.config))
+    job.config = _as_saved(job.config, run, etas)
+    return _run(job, run, etas)
 
 
-def shift_between(settings: Settings) -> "Shift":
+def plan(settings: Settings, typed: Typed | None = None) -> Job:
+    """Reads the data, and picks a config for it."""
+    typed = typed or Typed()
+    job = Job.with_defaults(
+        settings, read_domains(typed.watch(with_absolute_paths(make_config(settings)))), typed
+    )
+    job.config = with_absolute_paths(job.config)
+    return job
+
+
+def shift_between(settings: Settings, typed: Typed) -> "Shift":
     from fdd_jax.shift.measure import measure_shift
 
-    domains = read_domains(make_config(settings))
-    source, target = domains.source, domains.target
-    labels = class_indices(source.labels, source_classes(source)) if any(source.labels) else None
-    config = choose_config(source, settings)
-    encoder = fit_encoder(config, source, target)
-    source_rows, target_rows = (encoder.encode(data)[:].reshape(len(data), -1) for data in (source, target))
-    return measure_shift(
-        np.asarray(source_rows, np.float32), labels, np.asarray(target_rows, np.float32), config.seed
+    job = plan(settings, typed)
+    encoder, seed, domains = job.encoder, job.watched.seed, (job.domains.source, job.domains.target)
+    typed.refuse_unread(job.config)
+    labels = job.labels if any(job.domains.source.labels) else None
+    source, target = (
+        np.asarray(encoder.encode(data)[:], np.float32).reshape(len(data), -1) for data in domains
     )
+    return measure_shift(source, labels, target, seed)
+
+
+def _as_saved(config: Config, run: RunFolder, etas: Sequence[float] | None) -> Config:
+    """A run that chose its own η is still the same run."""
+    return (
+        config.model_copy(update={"eta": run.read_config().eta}) if etas and run.manifest.exists() else config
+    )
+
+
+def _run(job: Job, run: RunFolder, etas: Sequence[float] | None) -> Results:
+    wants_baseline = job.config.adapts and job.watched.baseline
+    result = run_best_eta(job, etas, run) if etas else run_job(job, run)
+    if not wants_baseline:
+        return result, None
+    source_only = job.config.model_copy(update={"method": "source_only", "baseline": False})
+    return result, run_job(Job(source_only, job.domains), RunFolder(run.path / "source_only"), light=True)

@@ -2,48 +2,37 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from fdd_jax.config import Config, make_config
-from fdd_jax.config.locations import with_absolute_paths
-from fdd_jax.errors import UserError
+from fdd_jax.errors import Diverged, UserError
+from fdd_jax.fitting import Job
 from fdd_jax.runs.folder import RunFolder
-from fdd_jax.runs.saved_model import load
-from fdd_jax.runs.train import train
-from fdd_jax.training.domains import Domains, read_domains
-from fdd_jax.training.loop import Diverged
+from fdd_jax.runs.saved_model import read_model
+from fdd_jax.runs.train import Result, prepare, run_job
 
 logger = logging.getLogger(__name__)
 
 
-def choose_eta(
-    config: Config, etas: Sequence[float], workdir: Path, domains: Domains | None = None
-) -> Config:
-    """The config with the η of the highest `nuclear_norm`. The trial runs stay in `workdir`/eta."""
-    if config.method in ("source_only", "gapboost"):
-        raise UserError(f"method={config.method} has no eta to choose.")
-    config, run = with_absolute_paths(config), RunFolder(workdir)
-    trials = [make_config(config.model_dump() | {"eta": float(eta)}) for eta in etas]
-    if run.manifest.exists():
-        config = config.model_copy(update={"eta": run.read_config().eta})
-    run.require_same(config)
-    domains, scores = domains or read_domains(config), {}
-    for trial in trials:
-        folder = run.path / "eta" / str(trial.eta)
+def run_best_eta(job: Job, etas: Sequence[float], run: RunFolder) -> Result:
+    """Makes `run` from the trial with the highest `nuclear_norm`. The trials stay in its `eta` subfolder."""
+    prepare(job, run)
+    scores = []
+    for trial in [job.with_eta(eta) for eta in etas]:
+        eta = trial.config.eta
+        folder = RunFolder(run.path / "eta" / str(eta))
         try:
-            train(trial, folder, light=True, domains=domains)
+            run_job(trial, folder, light=True)
         except Diverged:
-            logger.info("eta=%g diverges.", trial.eta)
+            logger.info("eta=%g diverges.", eta)
             continue
-        scores[trial] = nuclear_norm(load(folder).predict_proba(trial.target))
-        logger.info("eta=%g scores %.4f.", trial.eta, scores[trial])
+        scores.append((nuclear_norm(read_model(folder).predict(trial.problem.target)), trial, folder))
+        logger.info("eta=%g scores %.4f.", eta, scores[-1][0])
     if not scores:
         raise UserError("Training diverges with every eta. Try smaller ones.")
-    best = max(scores, key=scores.__getitem__)
-    logger.info("Picked eta=%g.", best.eta)
-    return best
+    _, best, folder = max(scores, key=lambda scored: scored[0])
+    logger.info("Picked eta=%g.", best.config.eta)
+    return run_job(best, run, trial=folder)
 
 
 def nuclear_norm(probabilities: np.ndarray) -> float:

@@ -8,7 +8,6 @@ import jax
 from jax import Array
 
 from fdd_jax.files import replacing
-from fdd_jax.models.network import TARGET
 from fdd_jax.runs.saved_model import load
 from fdd_jax.runs.use import refuse_overwriting
 
@@ -24,10 +23,10 @@ def export(path: Path, out: Path) -> None:
     """Writes a zip of `model.jaxexport` and `model.json`."""
     model = load(path)
     refuse_overwriting(out, path, model)
-    apply, item = model.apply(), model.encoder.input_spec()
+    item = model.encoder.input_spec()
 
     def probabilities(batch: Array) -> Array:
-        return jax.nn.softmax(apply(model.variables, model.encoder.program(batch), TARGET)[0])
+        return model.model.program(model.encoder.program(batch))
 
     batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("items"), *item.shape), item.dtype)
     program = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(batch)

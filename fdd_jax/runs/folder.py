@@ -12,8 +12,8 @@ from fdd_jax.config import Config, make_config
 from fdd_jax.config.files import flatten
 from fdd_jax.errors import UserError, first_few
 from fdd_jax.files import read_json
+from fdd_jax.runs.migration import FORMAT, current_manifest
 
-FORMAT = 1
 # These change neither the weights nor the result, so they may differ when a run resumes.
 _FREE_KEYS = ("checkpoint_every", "log_every", "device_data_mb", "baseline")
 
@@ -61,15 +61,14 @@ class RunFolder:
             version = manifest["format"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.path} is not a run folder: it has no readable run.json.") from error
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             raise UserError(
                 f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade fdd-jax."
             )
-        return manifest
+        return current_manifest(manifest, self.weights)
 
     def read_config(self) -> Config:
-        # A run that was trained with the former information term predicts the same without it.
-        return make_config(self.read_manifest()["config"] | {"information": 0})
+        return make_config(self.read_manifest()["config"])
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A last line that a kill cut short is left out."""
@@ -77,7 +76,10 @@ class RunFolder:
         return [json.loads(line) for line in lines]
 
     def require_same(self, config: Config, fingerprint: dict[str, str] | None = None) -> None:
-        """Refuses a folder in which training with `config` would overwrite something else."""
+        """Refuses a folder in which training with `config` would overwrite something else.
+
+        Data is known by its `fingerprint`, wherever it lies.
+        """
         if not self.manifest.exists():
             if taken := [path.name for path in self.own_paths() if path.exists()]:
                 raise UserError(
@@ -86,9 +88,9 @@ class RunFolder:
             return
         saved, wanted = (flatten(c.model_dump(mode="json")) for c in (self.read_config(), config))
         differences = [
-            f"{key} is {saved[key]} there and {value} here"
-            for key, value in wanted.items()
-            if saved[key] != value and key not in _FREE_KEYS
+            f"{key} is {saved.get(key)} there and {wanted.get(key)} here"
+            for key in wanted | saved
+            if saved.get(key) != wanted.get(key) and key not in (*_FREE_KEYS, *config.places)
         ]
         hashes = self.read_manifest()["data"]
         changed = [

@@ -1,29 +1,45 @@
 """metrics.jsonl, and the same for TensorBoard."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack
 from typing import Any
 
 from fdd_jax.files import write_text
 from fdd_jax.runs.folder import RunFolder
 
 
-@contextmanager
-def metrics_log(run: RunFolder, step: int, tensorboard: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """Gives a function that logs one record. Drops those after `step`, which a resumed run repeats."""
-    write_text(run.metrics, "".join(json.dumps(r) + "\n" for r in run.read_metrics() if r["step"] <= step))
-    with ExitStack() as stack:
-        file = stack.enter_context(run.metrics.open("a", buffering=1))
-        if tensorboard:
+class MetricsLog(ExitStack):
+    """A context that logs records, each with the seconds so far over all attempts."""
+
+    def __init__(self, run: RunFolder, tensorboard: bool, started: float) -> None:
+        super().__init__()
+        self._run, self._tensorboard, self._started = run, tensorboard, started
+        self._file: Any = None
+        self.records = run.read_metrics()
+        self._earlier = max((record["seconds"] for record in self.records), default=0)
+
+    @property
+    def seconds(self) -> float:
+        return round(self._earlier + time.monotonic() - self._started, 2)
+
+    def __call__(self, record: dict[str, Any]) -> None:
+        if self._file is None:
+            self._open(record["step"])
+        self.records.append(record := {**record, "seconds": record.get("seconds", self.seconds)})
+        self._file.write(json.dumps(record) + "\n")
+        for name, value in record.items():
+            if self._tensorboard and isinstance(value, float):
+                self._board.add_scalar(name, value, record["step"])
+
+    def _open(self, step: int) -> None:
+        """Drops the records from `step` on, which a resumed run repeats."""
+        self.records = [record for record in self.records if record["step"] < step]
+        write_text(self._run.metrics, "".join(json.dumps(record) + "\n" for record in self.records))
+        self._file = self.enter_context(self._run.metrics.open("a", buffering=1))
+        if self._tensorboard:
             from tensorboardX import SummaryWriter
 
-            board = stack.enter_context(SummaryWriter(str(run.tensorboard.absolute()), purge_step=step + 1))
-
-        def log(record: dict[str, Any]) -> None:
-            file.write(json.dumps(record) + "\n")
-            for name, value in record.items():
-                if tensorboard and isinstance(value, float):
-                    board.add_scalar(name, value, record["step"])
-
-        yield log
+            self._board = self.enter_context(
+                SummaryWriter(str(self._run.tensorboard.absolute()), purge_step=step)
+            )

@@ -8,14 +8,14 @@ import numpy as np
 
 from fdd_jax.data.labels import class_indices, unknown_labels
 from fdd_jax.data.sources import read_data
+from fdd_jax.domains import warn_of_unknown_labels
 from fdd_jax.errors import UserError
 from fdd_jax.files import read_json
+from fdd_jax.predictor import Predictor
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.predictions import write_predictions
 from fdd_jax.runs.saved_model import load
-from fdd_jax.training.domains import warn_of_unknown_labels
-from fdd_jax.training.evaluation import Score, score
-from fdd_jax.training.model import Model
+from fdd_jax.tasks import Score
 
 
 def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str, list[str], Score]:
@@ -32,7 +32,7 @@ def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str
         )
     total, unknown = np.zeros((2, len(classes)), int), set()
     for part, probabilities in model.stream(name):
-        total += score(class_indices(part.labels, classes), probabilities.argmax(axis=1), len(classes))
+        total += model.model.task.score(class_indices(part.labels, classes), probabilities)
         unknown.update(unknown_labels(part.labels, classes))
     warn_of_unknown_labels(name, sorted(unknown))
     if not total.any():
@@ -56,7 +56,7 @@ def report(path: Path) -> Path:
     return run.report
 
 
-def refuse_overwriting(out: Path, path: Path, model: Model, *inputs: str) -> None:
+def refuse_overwriting(out: Path, path: Path, model: Predictor, *inputs: str) -> None:
     """An output may replace an earlier output, but never the run's own files or data that it was given."""
     config = model.config
     if out.exists() and not out.is_file():
@@ -67,6 +67,6 @@ def refuse_overwriting(out: Path, path: Path, model: Model, *inputs: str) -> Non
         raise UserError(f"--out {out} would overwrite an input or a file of the run. Choose another name.")
 
 
-def _load(path: Path, reading: dict[str, str]) -> Model:
+def _load(path: Path, reading: dict[str, str]) -> Predictor:
     model = load(path)
     return replace(model, options=replace(model.options, **reading))  # type: ignore[arg-type]

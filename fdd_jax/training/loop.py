@@ -1,121 +1,100 @@
-"""The loop around the train step: progress, logging, evaluation and checkpoints."""
+"""The loop around the train step: progress, logging, evaluation, refreshes and checkpoints."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from contextlib import nullcontext
+from functools import lru_cache, partial
 
 import jax
 import numpy as np
 from tqdm import tqdm
 
-from fdd_jax.config import Config
-from fdd_jax.errors import UserError
-from fdd_jax.training import devices
-from fdd_jax.training.assembly import Architecture, with_pretrained_weights
-from fdd_jax.training.centres import domain_centres
-from fdd_jax.training.evaluation import Logits
-from fdd_jax.training.feeding import TrainingData
-from fdd_jax.training.guesses import Correction, correction_for
-from fdd_jax.training.programs import programs_for
-from fdd_jax.training.state import TargetEstimate, TrainState
-from fdd_jax.training.target_estimate import first_estimate, needs_refresh, refreshed
-
-Record = dict[str, Any]
-LARGE_TARGET = 50_000
-
-
-class Diverged(UserError):
-    """The loss stopped being finite."""
+from fdd_jax import devices
+from fdd_jax.errors import Diverged, Preempted
+from fdd_jax.model import Model
+from fdd_jax.objectives.base import Snapshot
+from fdd_jax.problem import Problem
+from fdd_jax.tasks import Task
+from fdd_jax.training.feeding import Feeder
+from fdd_jax.training.hooks import Hooks
+from fdd_jax.training.preemption import deferred_sigterm
+from fdd_jax.training.recipe import Recipe
+from fdd_jax.training.sampling import Pool
+from fdd_jax.training.state import TrainState
+from fdd_jax.training.step import make_init, make_train_step
 
 
-class Hooks(NamedTuple):
-    """How the loop reports to the outside. Nothing that they return reaches the weights."""
-
-    evaluate: Callable[[Logits], Record] = lambda logits: {}
-    log: Callable[[Record], None] = lambda record: None
-    save: Callable[[TrainState], None] | None = None
+@lru_cache(maxsize=16)
+def _programs(recipe: Recipe, task: Task) -> tuple[Callable[..., TrainState], Feeder]:
+    return make_init(recipe, task), Feeder(recipe, make_train_step(recipe, task))
 
 
 class Trainer:
-    def __init__(self, config: Config, data: TrainingData, classes: int, architecture: Architecture) -> None:
-        for key in ("centre_domains", "cluster_rounds", "neighbours"):
-            if getattr(config, key) and config.adapts and not config.fixed_features:
-                raise UserError(f"{key} needs fixed features: frozen=true, or a table or array.")
-        self.config, self.data, self.classes, self.architecture = config, data, classes, architecture
-        self._init, self._feeder, self.inference = programs_for(config, classes, architecture)
+    """One fit of a recipe. Data of up to `device_data_mb` lives on each device."""
 
-    @cached_property
-    def _correction(self) -> Correction:
-        return correction_for(self.config, self.data.target, self.classes)
+    def __init__(self, recipe: Recipe, problem: Problem, seed: int = 0, device_data_mb: float = 1024) -> None:
+        self.recipe, self.problem, self.seed = recipe, problem, seed
+        self.plan = recipe.objective.plan(problem, seed, recipe.steps)
+        self._init, self.feeder = _programs(recipe, problem.task)
+        self.feed = self.feeder.bind(problem, device_data_mb)
 
     def initial_state(self) -> TrainState:
-        estimate = first_estimate(self.config, self.data, self.classes)
-        state = jax.device_get(self._init(np.int32(self.config.seed), self.data.source[:1], estimate))
-        variables = (
-            with_pretrained_weights(self.config, state.variables) if self.architecture else state.variables
+        return jax.device_get(self._init(np.int32(self.seed), self.problem.source[:1], self.plan.state))
+
+    def model(self, state: TrainState) -> Model:
+        return Model(
+            self.problem.task, self.recipe.network, state.variables, self.plan.notes(state.objective)
         )
-        if self.config.centre_domains and self.config.adapts:
-            variables["centres"] = {"by_domain": domain_centres(self.config, self.data)}
-        return state._replace(params=variables.pop("params"), collections=variables)
 
-    def run(self, state: TrainState, hooks: Hooks, progress: bool = True) -> TrainState:
+    def run(self, state: TrainState, hooks: Hooks) -> Model:
         """Trains from `state` to the last step."""
-        config, step = self.config, int(state.step)
-        periods = [config.log_every, config.evaluate_every, config.checkpoint_every]
-        periods += [config.refresh_every] * needs_refresh(config)
+        steps, step, model = self.recipe.steps, int(state.step), self.model(state)
+        evaluate_every, refreshes = -(-steps // hooks.evaluations), self.plan.refreshes
+        periods = hooks.log_every, evaluate_every, hooks.checkpoint_every, self.feed.most_steps
         state, sums, logged = devices.replicate(state), [], step
-        advance = self._feeder.bind(self.data)
-        shown = progress and devices.is_main_process()
-        with tqdm(
-            desc=config.method, initial=step, total=config.steps, unit="step", disable=not shown or None
-        ) as bar:
+        shown = hooks.progress and devices.is_main_process()
+        bar = tqdm(desc=hooks.progress, initial=step, total=steps, unit="step", disable=not shown or None)
 
-            def due(period: int) -> bool:
-                return step % period == 0 or step == config.steps
+        def due(period: int) -> bool:
+            return step % period == 0 or step == steps
 
-            while step < config.steps:
-                count = min(config.steps - step, *(period - step % period for period in periods))
-                state, metrics = advance(state, count)
+        with bar, deferred_sigterm() if hooks.checkpoints else nullcontext(lambda: False) as must_stop:
+            while step < steps:
+                stops = steps, *(step + period - step % period for period in periods), *refreshes
+                count = min(stop for stop in stops if stop > step) - step
+                state, metrics = self.feed.advance(state, count)
                 step += count
-                if diverged_at := devices.first_copy(state.diverged_at):
-                    raise Diverged(
-                        f"The loss became NaN or infinite at step {diverged_at}. The last good checkpoint, "
-                        "if any, is kept. Try a lower optimizer.learning_rate or eta, in a new work folder."
-                    )
+                _require_finite(state)
                 sums.append(devices.first_copy(metrics))
                 bar.update(count)
-                logits = partial(self.inference, state.variables)
-                if due(config.log_every) or due(config.evaluate_every):
+                if due(evaluate_every) or step in refreshes:
+                    model = self.model(devices.first_copy(state._replace(optimizer=None)))
+                if due(hooks.log_every) or due(evaluate_every):
                     means = {
                         name: float(np.sum([s[name] for s in sums]) / (step - logged)) for name in metrics
                     }
                     hooks.log(
-                        {
-                            "step": step,
-                            **means,
-                            **(hooks.evaluate(logits) if due(config.evaluate_every) else {}),
-                        }
+                        {"step": step, **means, **(hooks.evaluate(model) if due(evaluate_every) else {})}
                     )
-                    bar.set_postfix(loss=f"{means['task_loss']:.3f}", refresh=False)
+                    bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
                     sums, logged = [], step
-                if (
-                    needs_refresh(config)
-                    and step % config.refresh_every == 0
-                    and config.warmup <= step / config.steps < 1
-                ):
-                    estimate = self._refreshed(devices.first_copy(state.estimate), logits, step)
-                    state = state._replace(estimate=devices.replicate(estimate))
-                if hooks.save and due(config.checkpoint_every):
-                    hooks.save(devices.first_copy(state))
-        return devices.first_copy(state)
+                if step in refreshes:
+                    snapshot = Snapshot(step, model, partial(self._coming_target_rows, state))
+                    refreshed = refreshes[step](devices.first_copy(state.objective), snapshot)
+                    state = state._replace(objective=devices.replicate(refreshed))
+                stopping = must_stop()
+                if hooks.checkpoints and (stopping or due(hooks.checkpoint_every)):
+                    hooks.checkpoints.save(step, devices.first_copy(state))
+                if stopping:
+                    raise Preempted
+        return model
 
-    def _refreshed(self, last: TargetEstimate, logits: Logits, step: int) -> TargetEstimate:
-        config, count = self.config, len(self.data.target)
-        needs_every_row = config.sampler != "uniform" or config.cluster_rounds or config.neighbours
-        # Most of a large target is not drawn before the next refresh, so guessing it would be wasted.
-        chosen = (
-            np.arange(count)
-            if needs_every_row or count <= LARGE_TARGET
-            else self._feeder.coming_target_rows(config.seed, range(step, step + config.refresh_every), count)
+    def _coming_target_rows(self, state: TrainState, count: int) -> np.ndarray:
+        return np.unique(self.feeder.coming_rows(Pool.of(self.problem), state, count)[1])
+
+
+def _require_finite(state: TrainState) -> None:
+    if step := devices.first_copy(state.diverged_at):
+        raise Diverged(
+            f"The loss became NaN or infinite at step {step}. The last good checkpoint, if any, is kept. "
+            "Try a lower optimizer.learning_rate or eta, in a new work folder."
         )
-        return refreshed(config, last, self.data, logits, step / config.steps, self._correction, chosen)

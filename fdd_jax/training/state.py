@@ -7,24 +7,6 @@ import jax.numpy as jnp
 from jax import Array
 
 
-class TargetEstimate(NamedTuple):
-    """What the model currently makes of the target. It comes from predictions, never from labels.
-
-    Attributes:
-        guesses: Each target row's predicted class.
-        guess_weights: How much each guess should count in self-training; 0 if it is too unsure.
-        shares: Each class's assumed share of the target.
-        class_weights: Those shares over the source's.
-        margin: The target's median margin over the source's, as the warm-up ended; negative until then.
-    """
-
-    guesses: Array
-    guess_weights: Array
-    shares: Array
-    class_weights: Array
-    margin: Array
-
-
 class TrainState(NamedTuple):
     """All that a checkpoint holds. Randomness comes from `seed` and `step` alone.
 
@@ -39,7 +21,6 @@ class TrainState(NamedTuple):
     collections: Any
     optimizer: Any
     objective: Any
-    estimate: TargetEstimate
     diverged_at: Array
 
     @property
@@ -52,6 +33,7 @@ class Batch(NamedTuple):
 
     source: Array
     source_labels: Array
+    source_weights: Array
     target: Array
     target_rows: Array
 

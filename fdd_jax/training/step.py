@@ -11,81 +11,72 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from fdd_jax.config import Config
-from fdd_jax.data import augment
-from fdd_jax.models.network import SOURCE, TARGET, Activations, Network
-from fdd_jax.objectives.base import Metrics, Objective, Outputs, View
-from fdd_jax.training.devices import AXIS, gather, own_share
-from fdd_jax.training.optimizer import build_optimizer
-from fdd_jax.training.state import Batch, TargetEstimate, TrainState, step_key
+from fdd_jax import augment
+from fdd_jax.devices import AXIS, gather, own_share
+from fdd_jax.models.network import Activations, Critic
+from fdd_jax.objectives.base import Metrics, Outputs, View
+from fdd_jax.problem import SOURCE, TARGET
+from fdd_jax.tasks import Task
+from fdd_jax.training.recipe import Recipe
+from fdd_jax.training.state import Batch, TrainState, step_key
 
 TrainStep = Callable[[TrainState, Batch], tuple[TrainState, Metrics]]
 
 
-def make_init(config: Config, network: Network, objective: Objective) -> Callable[..., TrainState]:
+def make_init(recipe: Recipe, task: Task) -> Callable[..., TrainState]:
+    network = recipe.module(task.outputs)
+
     # It runs once, so optimising it would cost more than it saves.
     @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
-    def init(seed: Array, rows: Array, estimate: TargetEstimate) -> TrainState:
+    def init(seed: Array, rows: Array, objective_state: Any) -> TrainState:
         zero = jnp.zeros((), jnp.int32)
-        rows = augment.centre_crop(augment.as_floats(rows), config.crop_size)
+        rows = augment.centre_crop(augment.as_floats(rows), recipe.network.crop_size)
         collections: dict[str, Any] = dict(network.init(step_key(seed, zero, "init"), rows))
-        if ("critic", network.classes) in network.critics:
+        if ("critic", Critic()) in network.critics:
             for tree in (collections["params"], collections["spectral"]):
                 tree["critic"] = tree["classifier"]
         params = collections.pop("params")
-        optimizer = build_optimizer(config.optimizer, config.steps).init(params)
-        return TrainState(seed, zero, params, collections, optimizer, objective.state, estimate, zero)
+        optimizer = recipe.optimizer.transformation(recipe.steps).init(params)
+        return TrainState(seed, zero, params, collections, optimizer, objective_state, zero)
 
     return init
 
 
-def make_train_step(config: Config, network: Network, objective: Objective) -> TrainStep:
+def make_train_step(recipe: Recipe, task: Task) -> TrainStep:
     """A step for one device's share of a batch, to be run inside `devices.mapped`."""
-    optimizer = build_optimizer(config.optimizer, config.steps)
-    views = objective.views
+    network, optimizer = recipe.module(task.outputs), recipe.optimizer.transformation(recipe.steps)
+    objective, views, crop_size = recipe.objective, recipe.objective.views, recipe.network.crop_size
 
     def render(view: View, batch: Batch, key: Array) -> Array:
         rows = augment.as_floats(batch.source if view.domain == "source" else batch.target)
-        usual = config.augment if rows.ndim == 4 else "none"
-        change = view.augment or augment.usual(usual, config.crop_size or config.image_size)
+        change = view.augment or augment.usual(recipe.augment, crop_size or rows.shape[1])
         # A key for each row of the whole batch makes the result the same on any number of devices.
         keys = own_share(jax.random.split(key, len(rows) * jax.device_count()))
-        return augment.centre_crop(jax.vmap(change)(keys, rows), config.crop_size)
+        return augment.centre_crop(jax.vmap(change)(keys, rows), crop_size)
 
     def loss(params: Any, state: TrainState, stacked: Array, batch: Batch) -> tuple[Array, Any]:
         domains = [SOURCE if view.domain == "source" else TARGET for view in views.values()]
+        dropout_key = jax.random.fold_in(step_key(state.seed, state.step, "dropout"), lax.axis_index(AXIS))
         activations, collections = network.apply(
             {**state.collections, "params": params},
             stacked,
             train=True,
-            reversal=config.reversal_max * jnp.tanh(state.step / (2 * config.reversal_steps)),
+            reversal=recipe.reversal_max * jnp.tanh(state.step / (2 * recipe.reversal_steps)),
             domain=np.repeat(domains, len(batch.source)),
-            rngs={
-                "dropout": jax.random.fold_in(
-                    step_key(state.seed, state.step, "dropout"), lax.axis_index(AXIS)
-                )
-            },
+            rngs={"dropout": dropout_key},
             mutable=list(state.collections),
         )
         # The estimators are not means over rows, so every device computes the loss of the whole batch.
-        by_view, labels, rows = gather(
-            (_unstack(activations, list(views)), batch.source_labels, batch.target_rows)
+        by_view, labels, weights, rows = gather(
+            (_unstack(activations, list(views)), batch.source_labels, batch.source_weights, batch.target_rows)
         )
-        estimate = state.estimate
-        outputs = Outputs(
-            views=by_view,
-            source_labels=labels,
-            source_weights=estimate.class_weights[labels],
-            target_shares=estimate.shares,
-            target_guesses=estimate.guesses[rows],
-            guess_weights=estimate.guess_weights[rows],
-            target_margin=estimate.margin,
-            progress=state.step / config.steps,
-        )
+        outputs = Outputs(by_view, labels, weights, rows, state.step / recipe.steps, task)
         value, objective_state, metrics = objective.loss(outputs, state.objective)
         chex.assert_rank(value, 0)
         return value, (collections, objective_state, metrics)
 
+    # Accelerators otherwise round the factors of a float32 product to TF32 or bfloat16.
+    @jax.default_matmul_precision("highest")
     def train_step(state: TrainState, batch: Batch) -> tuple[TrainState, Metrics]:
         keys = jax.random.split(step_key(state.seed, state.step, "augment"), len(views))
         stacked = jnp.concatenate(

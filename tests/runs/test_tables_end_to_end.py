@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 
 import fdd_jax
-from fdd_jax.training.checkpoints import Checkpoints
+from fdd_jax.runs.checkpoints import Checkpoints
 
 CLASSES = np.array(["007", "=1+1", "<script>alert(1)</script>"])
 QUICK = ("steps=100", "checkpoint_every=40")
@@ -205,10 +205,10 @@ def test_bad_sources_are_refused_before_the_folder_is_claimed(adapt, blobs, tmp_
 def test_a_full_disk_loses_nothing(run, adapt, tmp_path, monkeypatch):
     save = Checkpoints.save
 
-    def save_until_full(self, state):
-        if state.step > 40:
+    def save_until_full(self, step, state):
+        if step > 40:
             raise OSError(errno.ENOSPC, "No space left on device")
-        save(self, state)
+        save(self, step, state)
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoints, "save", save_until_full)
@@ -230,11 +230,13 @@ def test_a_nan_names_its_step_and_keeps_the_last_checkpoint(adapt, tmp_path, mon
 
 
 def test_a_later_format_is_refused(run, fdd, tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | {"format": 2}))
+    (tmp_path / "run.json").write_text(
+        json.dumps(json.loads((run / "run.json").read_text()) | {"format": 99})
+    )
     assert "Upgrade fdd-jax" in fdd("eval", tmp_path, status=2)
 
 
-def test_gapboost_scores_only_rows_that_it_did_not_train_on(adapt, target, fdd, run_export, tmp_path):
+def test_gapboost_scores_only_rows_that_it_did_not_train_on(target, fdd, run_export, tmp_path):
     # Each row has a column of its own and a random label: only a model that trained on it can know the label.
     random = np.random.default_rng(0)
     for name in ("source", "target"):
@@ -254,8 +256,10 @@ def test_gapboost_scores_only_rows_that_it_did_not_train_on(adapt, target, fdd, 
     run_export(tmp_path / "model.zip", np.float32(x), run / "predictions.csv")
 
     target.drop(columns="outcome").to_csv(tmp_path / "t.csv", index=False)
-    assert "needs some labelled rows" in adapt(
-        tmp_path / "none", "method=gapboost", target=tmp_path / "t.csv", status=2
+    target.to_csv(tmp_path / "s.csv", index=False)
+    tables = tmp_path / "s.csv", tmp_path / "t.csv", "--label", "outcome"
+    assert "needs some labelled rows" in fdd(
+        "adapt", *tables, "--workdir", tmp_path / "none", "method=gapboost", status=2
     )
 
 
@@ -269,24 +273,6 @@ def test_shift_reads_what_adapt_reads(fdd, files, blobs, tmp_path):
     )
 
 
-def test_a_run_folder_with_the_first_set_of_keys_still_opens(run, fdd, tmp_path, target):
-    old = shutil.copytree(run, tmp_path / "old")
-    manifest = json.loads((old / "run.json").read_text())
-    for key in ("cluster_rounds", "neighbours", "confidence", "perturbation"):
-        del manifest["config"][key]
-    manifest["config"]["information"] = 0.0
-    (old / "config.yaml").write_text(json.dumps(manifest["config"]))
-    (old / "run.json").write_text(json.dumps(manifest))
-    for name in ("result.json", "model.safetensors"):
-        (old / name).unlink()
-    fdd("train", "--config", old / "config.yaml", "--workdir", old)
-    assert weights(old) == weights(run)
-
-    manifest["config"]["information"] = 0.5
-    (old / "run.json").write_text(json.dumps(manifest))
-    np.testing.assert_array_equal(*(fdd_jax.load(each).predict_proba(target) for each in (old, run)))
-
-
 def test_eta_is_chosen_by_the_nuclear_norm_and_not_by_target_labels(adapt, tmp_path, target):
     target.assign(outcome=target.outcome[::-1].to_numpy()).to_csv(tmp_path / "wrong.csv", index=False)
     adapt(tmp_path / "run", "--try-eta", "0.5,30,1e38")
@@ -298,5 +284,7 @@ def test_eta_is_chosen_by_the_nuclear_norm_and_not_by_target_labels(adapt, tmp_p
     best = max(norms, key=norms.get)
     assert len(set(norms.values())) == 2 and fdd_jax.load(tmp_path / "run").config.eta == best
     assert weights(tmp_path / "run") == weights(trials[best]) == weights(tmp_path / "wrong")
+    assert not (tmp_path / "run/checkpoints").exists(), "the winner was trained again"
+    assert (tmp_path / "run/report.html").exists()
     assert "different run" in adapt(tmp_path / "run", "--try-eta", "7", "seed=3", status=2)
     assert "eta=-1.0 is not valid" in adapt(tmp_path / "other", "--try-eta", "1,-1", status=2)

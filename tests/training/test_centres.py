@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fdd_jax.training.centres import style_offset
+from fdd_jax.learners.centres import style_offset
 
 
 def domains(seed, shares, style):

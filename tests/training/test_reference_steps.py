@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 from flax import traverse_util
 
+from fdd_jax import devices
 from fdd_jax.config import make_config
-from fdd_jax.objectives.recipe import build_objective
-from fdd_jax.training import devices
-from fdd_jax.training.assembly import build_network
-from fdd_jax.training.feeding import TrainingData
+from fdd_jax.config.learner import network_learner
+from fdd_jax.problem import Problem
+from fdd_jax.tasks import Classification
 from fdd_jax.training.loop import Trainer
 from fdd_jax.training.state import Batch
-from fdd_jax.training.step import make_train_step
 
 
 def nested(flat):
@@ -38,24 +37,21 @@ def test_five_steps(shared, method):
         | {"network": {"width": 8, "dropout": 0.0}}
     )
     rows = np.zeros((3, 6), np.float32)
-    objective = build_objective(config)
-    network = build_network(config, 3, None, objective, training=True)
-    trainer = Trainer(config, TrainingData(rows, np.arange(3), np.arange(3), rows), 3, None)
+    problem = Problem(Classification(3), rows, np.arange(3), rows, np.arange(3))
+    trainer = Trainer(network_learner(config).recipe, problem)
     state, initial = trainer.initial_state(), reference["initial"]
     state = state._replace(
         params=nested({name: value for name, value in initial.items() if not name.endswith(".u")}),
         collections=state.collections
         | {"spectral": nested({n: v for n, v in initial.items() if n.endswith(".u")})},
     )
-    step, state = (
-        devices.mapped(make_train_step(config, network, objective)),
-        devices.replicate(state),
-    )
+    step, state = trainer.feeder.one_step, devices.replicate(state)
 
     for batch, expected in zip(reference["batches"], case["steps"], strict=True):
         batch = Batch(
             np.float32(batch["source_x"]),
             np.int32(batch["source_y"]),
+            np.ones(len(batch["source_y"]), np.float32),
             np.float32(batch["target_x"]),
             np.arange(8),
         )

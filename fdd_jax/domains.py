@@ -1,0 +1,91 @@
+"""From a config to the two domains, as they were read."""
+
+import hashlib
+import logging
+import time
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fdd_jax.config import Config
+from fdd_jax.data.dataset import Dataset, ReadOptions
+from fdd_jax.data.decoding import file_digest, image_digests
+from fdd_jax.data.labels import find_classes
+from fdd_jax.data.sources import read_data
+from fdd_jax.datasets.names import is_named_set
+from fdd_jax.errors import UserError, first_few
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Domains:
+    """`test` is what gets scored, and `options` is how to read more data like the target.
+
+    `read_at` is the monotonic time at which reading began, from which a run's seconds count.
+    """
+
+    source: Dataset
+    target: Dataset
+    test: Dataset
+    options: ReadOptions
+    read_at: float = 0.0
+
+    def distinct(self) -> list[Dataset]:
+        return list({id(data): data for data in (self.source, self.target, self.test)}.values())
+
+    @cached_property
+    def fingerprint(self) -> dict[str, str]:
+        """A hash of each data set, to tell whether a saved run was trained on the same."""
+        hashes = {"source": _hash(self.source), "target": _hash(self.target)}
+        return hashes | {"target_test": hashes["target"] if self.test is self.target else _hash(self.test)}
+
+
+def read_domains(config: Config) -> Domains:
+    started = time.monotonic()
+    options = ReadOptions(**{field.name: getattr(config, field.name) for field in fields(ReadOptions)})
+    source = read_data(config.source, options)
+    columns: tuple[str, ...] = ()
+    if source.kind == "table":
+        table = source.content
+        options, columns = (
+            replace(options, label=table.label_column, id_column=table.id_column),
+            table.columns,
+        )
+    target = read_data(config.target, options, columns)
+    separate_test = config.target_test not in (None, config.target)
+    test = read_data(config.target_test, options, columns) if separate_test else target
+    return Domains(source, target, test, options, started)
+
+
+def source_classes(source: Dataset) -> list[str]:
+    if source.kind == "table" and not source.content.label_column:
+        raise UserError(
+            f"{source.name} has no label column. Name it with --label COLUMN, or label=COLUMN. "
+            f"Its columns are {first_few(source.content.columns, 20)}."
+        )
+    return find_classes(source)
+
+
+def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:
+    if unknown:
+        logger.warning(
+            "%s has labels that the source lacks, left out of the score: %s", name, first_few(unknown)
+        )
+
+
+def _hash(data: Dataset) -> str:
+    digest = hashlib.sha256("\0".join(data.labels.tolist()).encode(errors="replace"))
+    content: Any
+    if data.kind == "image_files":
+        content = b"".join(image_digests(data)) + "\0".join(map(str, data.items)).encode(errors="replace")
+    elif not is_named_set(data.name):
+        content = file_digest(data.name)
+    elif data.kind == "table":
+        content = ascii(data.content.sample.values.to_pydict()).encode()
+    else:
+        content = np.ascontiguousarray(data.content)
+    digest.update(content)
+    return digest.hexdigest()

@@ -1,0 +1,52 @@
+"""Run folders of earlier formats, read as today's. Nothing here changes a folder."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from fdd_jax.plugins import is_plugin
+
+FORMAT = 2
+_FORMAT_1_CHECKPOINT_KEYS = {
+    r"^estimate\.": "objective.adaptation.belief.",
+    r"^objective\.method\b": "objective.adaptation.terms.method",
+}
+
+
+def current_manifest(manifest: dict[str, Any], weights: Path) -> dict[str, Any]:
+    """Format 1 did not describe its model, and left that to the config."""
+    if manifest["format"] != 1:
+        return manifest
+    config = {key: value for key, value in manifest["config"].items() if key != "information"}
+    function: dict[str, Any] = {"kind": "gapboost"}
+    if config["method"] != "gapboost":
+        layers = dict(config["network"])
+        lenet = {"family": "lenet", "channel_dropout": layers.pop("channel_dropout")}
+        function = {
+            "kind": "network",
+            "layers": layers,
+            "architecture": lenet if config["backbone"] == "lenet" else manifest["architecture"],
+            "crop_size": config["crop_size"],
+            "latent": (config["method"] if is_plugin(config["method"]) else 64)
+            if _has_latent(weights)
+            else None,
+        }
+    model = {"task": {"classes": len(manifest["classes"])}, "function": function, "notes": {}}
+    return manifest | {"format": FORMAT, "config": config, "model": model}
+
+
+def current_checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:
+    """In format 1, the belief about the target stood beside the objective's state."""
+    for old, new in _FORMAT_1_CHECKPOINT_KEYS.items():
+        arrays = {re.sub(old, new, key): array for key, array in arrays.items()}
+    return arrays
+
+
+def _has_latent(weights: Path) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(weights, "np") as file:
+            return any(key.startswith("params/latent/") for key in file.keys())  # noqa: SIM118
+    except (OSError, SafetensorError):
+        return False  # The run is unfinished, or whoever reads the weights will name the fault.
