@@ -1,22 +1,20 @@
 """f-DD as a scikit-learn classifier."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, assert_all_finite, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from fdd_jax.config import make_config
 from fdd_jax.config.files import as_settings
 from fdd_jax.config.typed import Typed
-from fdd_jax.data.arrays import from_array
 from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.tables import from_frame
-from fdd_jax.domains import Domains
+from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels
+from fdd_jax.domains import read_domains
 from fdd_jax.errors import UserError
 from fdd_jax.fitting import Job
 from fdd_jax.training.hooks import Hooks
@@ -25,7 +23,8 @@ from fdd_jax.training.hooks import Hooks
 class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """A classifier for a target domain that has no labels, with the defaults of `fdd adapt`.
 
-    `X` is an array, a sparse matrix, a frame (with numbers, categories or free text) or a stack of images.
+    `X` is an array, a sparse matrix, a frame (with numbers, categories or free text), a list of texts, or a
+    stack of images or signals. In `y`, None and NaN mean that an item has no label.
 
     Args:
         method: The config key of that name. For this and the next four, None picks from the data.
@@ -84,16 +83,19 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
         """Trains on the labelled rows `X`, for the rows `X_target`. Without those, on the source alone."""
         settings, typed = self._settings(), Typed(as_settings(self.settings or {}))
-        config = typed.watch(make_config(settings))
-        options = ReadOptions(id_column=config.id_column, ignore_columns=config.ignore_columns)
-        source = self._read(X, "X", options, reset=True)
-        labels = self._index_labels(source, y)
-        if source.kind == "table":
-            options = replace(options, id_column=source.content.id_column)
-        columns = getattr(source.content, "columns", ())
-        target = source if X_target is None else self._read(X_target, "X_target", options, columns)
+        if y is None:
+            raise UserError("FDDClassifier requires y to be passed, but the target y is None.")
+        given: dict[str, Dataset] = {}
 
-        domains = Domains(source, target, target, options)
+        def read(name: str, options: ReadOptions, columns: Sequence[str]) -> Dataset:
+            x = X if name == "X" else X_target
+            given[name] = (
+                given["X"] if x is None and given else self._read(x, name, options, columns, not given)
+            )
+            return given[name]
+
+        domains = read_domains(typed.watch(make_config(settings)), read)
+        self.classes_, labels = index_labels(read_labels(y, domains.source), domains.source)
         if X_target is None:
             # Settings that it would use with a target are no mistake.
             if self.settings:
@@ -134,28 +136,13 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise UserError("For gapBoost, use GapBoostClassifier.")
         return as_settings({"source_holdout": 0.0} | plain | {"source": "X", "target": "X_target"})
 
-    def _index_labels(self, source: Dataset, y: Any) -> np.ndarray:
-        if y is None:
-            raise UserError("FDDClassifier requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_consistent_length(source.labels, y)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise UserError(f"y holds one class only, {self.classes_[0]}. Give rows of at least two.")
-        return labels.astype(np.int32)
-
     def _read_more(self, X: Any) -> Dataset:
         check_is_fitted(self, "_model")
         return self._read(X, "X", self._model.options, getattr(self._model.encoder, "columns", ()))
 
     def _read(
-        self, X: Any, name: str, options: ReadOptions, columns: tuple[str, ...] = (), reset: bool = False
+        self, X: Any, name: str, options: ReadOptions, columns: Sequence[str], reset: bool = False
     ) -> Dataset:
-        if hasattr(X, "columns"):
-            # After `fit`, columns are matched by name, in any order.
-            frame = validate_data(self, X, skip_check_array=True) if reset else X
-            return from_frame(frame, name, options, columns)
-        checks: dict[str, Any] = {"accept_sparse": "csr", "allow_nd": True, "ensure_all_finite": "allow-nan"}
-        return from_array(validate_data(self, X, reset=reset, **checks), name=name)
+        return read_features(
+            self, X, name, options, columns, reset=reset, allow_nd=True, ensure_all_finite="allow-nan"
+        )

@@ -2,9 +2,12 @@
 
 import hashlib
 import logging
+import os
 import time
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from fdd_jax.datasets.names import is_named_set
 from fdd_jax.errors import UserError, first_few
 
 logger = logging.getLogger(__name__)
+Reader = Callable[[Any, ReadOptions, Sequence[str]], Dataset]
 
 
 @dataclass(frozen=True)
@@ -43,30 +47,49 @@ class Domains:
         return hashes | {"target_test": hashes["target"] if self.test is self.target else _hash(self.test)}
 
 
-def read_domains(config: Config) -> Domains:
-    started = time.monotonic()
-    options = ReadOptions(**{field.name: getattr(config, field.name) for field in fields(ReadOptions)})
-    source = read_data(config.source, options)
-    columns: tuple[str, ...] = ()
-    if source.kind == "table":
-        table = source.content
-        options, columns = (
-            replace(options, label=table.label_column, id_column=table.id_column),
-            table.columns,
-        )
-    target = read_data(config.target, options, columns)
+def read_domains(config: Config, read: Reader | None = None) -> Domains:
+    """What the source decides, such as its label column or its range of pixels, holds for the others.
+
+    Args:
+        read: Gives the data that the config names, if it is not in files.
+    """
+    started, read = time.monotonic(), read or read_data
+    # `model_dump` does not count as reading a setting. Below, those that apply to this data do.
+    source = read(config.source, ReadOptions.among(config.model_dump()), ())
+    options, columns = source.options, getattr(source.content, "columns", ())
+    target = read(config.target, options, columns)
+    options = replace(options, pixel_range=options.pixel_range or target.options.pixel_range)
     separate_test = config.target_test not in (None, config.target)
-    test = read_data(config.target_test, options, columns) if separate_test else target
-    return Domains(source, target, test, options, started)
+    test = read(config.target_test, options, columns) if separate_test else target
+    for data in source, target, test:
+        for key in _settings_for(data):
+            getattr(config, key)
+    return Domains(source, target, test, replace(options, settled=True), started)
 
 
-def source_classes(source: Dataset) -> list[str]:
+def _settings_for(data: Dataset) -> list[str]:
+    keys = ["keep_case", "minus_one"]
+    listed = data.kind == "image_files" and (
+        os.path.isfile(data.name) or any(Path(data.name).glob("metadata.*"))
+    )
+    if data.kind == "table" or listed:
+        keys += ["label", "id_column", "ignore_columns", "encoding"]
+    if data.kind == "table":
+        return [*keys, "column_kinds", "decimal_mark", "date_order", "earliest_year", "accept_columns"]
+    if data.kind == "matrix":
+        return [*keys, "accept_columns", *["array_kind"] * bool(data.channels)]
+    if data.kind == "pixels":
+        return [*keys, "array_kind", "pixel_range"]
+    return [*keys, "pixel_range", "root" if listed else "class_depth"]
+
+
+def source_classes(source: Dataset, declared: bool = False) -> list[str]:
     if source.kind == "table" and not source.content.label_column:
         raise UserError(
             f"{source.name} has no label column. Name it with --label COLUMN, or label=COLUMN. "
             f"Its columns are {first_few(source.content.columns, 20)}."
         )
-    return find_classes(source)
+    return find_classes(source, declared)
 
 
 def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,11 +14,15 @@ from fdd_jax.config.encoder import encoder_for
 from fdd_jax.config.files import Settings
 from fdd_jax.config.learner import learner_for
 from fdd_jax.config.typed import Typed
+from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.decoding import check_images
 from fdd_jax.data.labels import class_indices, unknown_labels
 from fdd_jax.domains import Domains, source_classes, warn_of_unknown_labels
 from fdd_jax.encoders.base import Encoder, holds_images
+from fdd_jax.encoders.giveaways import blank_rows, refuse_label_copies, warn_of_blanks
 from fdd_jax.encoders.images import ImageEncoder
+from fdd_jax.encoders.misfits import check_fit, probe
+from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
 from fdd_jax.evaluation import Evaluator
 from fdd_jax.learners.base import Learner
@@ -53,7 +57,7 @@ class Job:
 
     def with_eta(self, eta: float) -> Self:
         """The same job, and the same encoded rows, for another η."""
-        _ = self.problem
+        _ = self.options, self.problem
         job = copy.copy(self)
         job.config = make_config(self.config.model_dump() | {"eta": float(eta)})
         vars(job).pop("learner", None)
@@ -65,7 +69,7 @@ class Job:
 
     @cached_property
     def classes(self) -> list[str]:
-        return source_classes(self.domains.source)
+        return source_classes(self.domains.source, declared=self.watched.task == "classification")
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -98,13 +102,32 @@ class Job:
         problem, test = self.problem, self.domains.test
         rows: Rows = problem.target if test is self.domains.target else self.encoder.encode(test)
         warn_of_unknown_labels(test.name, unknown_labels(test.labels, self.classes))
-        return Evaluator(problem, rows, class_indices(test.labels, self.classes))
+        blank = self.blank if test is self.domains.target else blank_rows(self.encoder, test)
+        return Evaluator(problem, rows, np.where(blank, -1, class_indices(test.labels, self.classes)))
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """The target's items that have no feature at all."""
+        blank = blank_rows(self.encoder, self.domains.target)
+        warn_of_blanks(self.domains.target, blank)
+        return blank
+
+    @cached_property
+    def options(self) -> ReadOptions:
+        """How to read later data. First refuses columns that would make the result meaningless."""
+        encoder, domains = self.encoder, self.domains
+        if not isinstance(encoder, TabularEncoder):
+            return domains.options
+        problem = self.problem
+        refuse_label_copies(encoder, domains.source, problem.source, problem.labels)
+        stand_in = probe(problem.source, problem.labels, problem.train)
+        differing = check_fit(encoder, domains.target, problem.target, stand_in)
+        return replace(domains.options, accept_columns=(*domains.options.accept_columns, *differing))
 
     def fit(self, hooks: Hooks) -> Predictor:
-        model, domains = self.learner.fit(self.problem, hooks), self.domains
-        return Predictor(
-            model, self.encoder, domains.options, self.classes, domains.source.label_type, self.config
-        )
+        options, domains = self.options, self.domains
+        model = self.learner.fit(self.problem, hooks)
+        return Predictor(model, self.encoder, options, self.classes, domains.source.label_type, self.config)
 
     def _known_target_labels(self) -> np.ndarray:
         labels = class_indices(self.domains.target.labels, self.classes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,30 @@ from fdd_jax.data.dataset import Dataset, LabelType, ReadOptions
 from fdd_jax.data.labels import typed
 from fdd_jax.data.sources import stream_data
 from fdd_jax.encoders.base import Encoder
+from fdd_jax.encoders.giveaways import blank_rows, warn_of_blanks
+from fdd_jax.encoders.misfits import check_fit
+from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.model import Model
+from fdd_jax.problem import Rows
 
 if TYPE_CHECKING:
     from fdd_jax.config import Config
+
+
+class Outcome(NamedTuple):
+    """`blank` marks the items that have no feature at all."""
+
+    data: Dataset
+    rows: Rows
+    predicted: np.ndarray
+    blank: np.ndarray
+
+
+def undecided(probabilities: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """Gives the `blank` items the same probability for every class."""
+    return (
+        np.where(blank[:, None], 1 / probabilities.shape[1], probabilities) if blank.any() else probabilities
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +70,16 @@ class Predictor:
 
     def stream(self, data: Any) -> Iterator[tuple[Dataset, np.ndarray]]:
         """Consecutive parts of `data`, each with its probabilities. Memory does not grow with the input."""
-        for part in self._parts(data):
-            yield part, self.model.predict(self.encoder.encode(part))
+        return ((part.data, part.predicted) for part in self.outcomes(data))
+
+    def outcomes(self, data: Any) -> Iterator[Outcome]:
+        """As `stream`, in full. The first part's columns are checked against the source's."""
+        for number, part in enumerate(self._parts(data)):
+            rows, blank = self.encoder.encode(part), blank_rows(self.encoder, part)
+            if number == 0 and isinstance(self.encoder, TabularEncoder):
+                check_fit(self.encoder, part, rows, self.model.predict)
+            warn_of_blanks(part, blank)
+            yield Outcome(part, rows, undecided(self.model.predict(rows), blank), blank)
 
     def _parts(self, data: Any) -> Iterator[Dataset]:
         return stream_data(data, self.options, getattr(self.encoder, "columns", ()))

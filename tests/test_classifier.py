@@ -67,3 +67,26 @@ def test_with_no_target_it_trains_on_the_source_alone(data):
 @parametrize_with_checks([FDDClassifier(steps=100)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_texts_and_labels_with_gaps():
+    texts = [f"{word} film, seen on day {day}" for day in range(30) for word in ("great", "awful")]
+    y = pd.Series([None, "Bad", *["good", "bad"] * 29], dtype="string")
+    model = FDDClassifier(steps=100).fit(texts, y, X_target=pd.Series(texts))
+    assert model.classes_.tolist() == ["bad", "good"]
+    assert model.predict(["a great film", "an awful film"]).tolist() == ["good", "bad"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda x, y: (x.assign(label=y), y), "'label' of X is a copy of the label"),
+        (lambda x, y: (x, y - 1), "minus_one"),
+        (lambda x, y: (x, np.column_stack([y > 0, y > 1])), "several labels"),
+        (lambda x, y: ([x, x], [y, y]), "list of domains"),
+        (lambda x, y: (iter([x]), y), "loader"),
+    ],
+)
+def test_doubtful_inputs_are_refused(data, change, message):
+    with pytest.raises(ValueError, match=message):
+        FDDClassifier(steps=100).fit(*change(pd.DataFrame(data[0], columns=list("abcde")), data[1]))

@@ -1,23 +1,27 @@
 """gapBoost as a scikit-learn classifier."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags, assert_all_finite, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from fdd_jax.boosting import tuning
 from fdd_jax.boosting.basis import EXACT_RANK, fit_basis
 from fdd_jax.boosting.blocks import Block, stack
 from fdd_jax.boosting.ensemble import tally
 from fdd_jax.boosting.rounds import Plan
+from fdd_jax.config import make_config
+from fdd_jax.data.dataset import Dataset, ReadOptions
+from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels
+from fdd_jax.encoders.schema import Schema
+from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
-
-_ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 class GapBoostClassifier(ClassifierMixin, BaseEstimator):
@@ -37,11 +41,12 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         vote: "soft" sums the learners' scores, and "hard" counts their top classes.
         early_stopping: Whether cross-validation may keep the first round alone, where boosting does harm.
         rescale: Whether to bring columns of very different scale to within a factor 5 of the median column.
+        settings: Config keys that say how to read the data, such as `{"ignore_columns": ["site"]}`.
         random_state: Seeds the folds.
 
     Attributes:
         classes_: The classes of both domains, sorted.
-        ensemble_: The trained `Ensemble`, on the columns as they were given.
+        ensemble_: The trained `Ensemble`, on the columns as they were given, if those are all numbers.
         l2_, rho_source_, target_share_: The setting that was used.
         votes_: The vote of each round that was kept.
         top_target_weight_: The largest weight of a target row in any round, for `theory.ensemble_bound`.
@@ -65,6 +70,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         vote: Literal["soft", "hard"] = "soft",
         early_stopping: bool = True,
         rescale: bool = True,
+        settings: dict[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.rounds = rounds
@@ -76,6 +82,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         self.vote = vote
         self.early_stopping = early_stopping
         self.rescale = rescale
+        self.settings = settings
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
@@ -122,7 +129,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
 
     def _logits(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "ensemble_")
-        x = validate_data(self, X, reset=False, **_ARRAYS)
+        x = self._rows(self._read(X, "X", self._options, self._columns))
         products = [x @ kernel for kernel in self.ensemble_.kernels.astype(np.float64)]
         return tally(self.ensemble_, np.stack(products, axis=1))
 
@@ -151,27 +158,53 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
             raise UserError(
                 "gapBoost needs both X_target and y_target. For a target with no labels, use FDDClassifier."
             )
-        domains = [validate_data(self, X, y, **_ARRAYS)]
+        if y is None:
+            raise UserError("GapBoostClassifier requires y to be passed, but the target y is None.")
+        config = make_config({"source": "X", "target": "X_target", **(self.settings or {})})
+        options = ReadOptions.among(config.model_dump())
+        if others := sorted(set(self.settings or {}) - set(vars(options))):
+            raise UserError(f"settings only say how to read the data, which {others[0]} does not.")
+        domains = [source := self._read(X, "X", options, (), reset=True)]
+        labels, self._options = [read_labels(y, source)], source.options
+        self._columns = getattr(source.content, "columns", ())
         if X_target is not None:
             try:
-                domains.append(validate_data(self, X_target, y_target, reset=False, **_ARRAYS))
+                domains.append(self._read(X_target, "X_target", self._options, self._columns))
+                labels.append(read_labels(y_target, domains[1]))
             except ValueError as error:
                 raise UserError(
                     f"X_target and y_target must be labelled rows like X and y: {error}"
                 ) from error
-        rows, labels = zip(*domains, strict=True)
-        for part in labels:
-            check_classification_targets(part)
-        self.classes_ = unique_labels(*labels)
-        if len(self.classes_) < 2:
-            raise UserError(f"The labels hold one class only, {self.classes_[0]}. Give rows of at least two.")
+            if -1 in set(labels[1].tolist()) - set(labels[0].tolist()):
+                labels[1] = np.where(labels[1] == -1, np.array(None), labels[1])
+        pooled = np.concatenate(labels)
+        self.classes_, indices = index_labels(pooled, replace(source, items=range(len(pooled))))
+        self._encoder = TabularEncoder.fit(*domains) if source.kind == "table" else None
+        kept = np.split(indices >= 0, [len(source)])
+        rows = [self._rows(data)[keep] for data, keep in zip(domains, kept, strict=False)]
         if any(map(sparse.issparse, rows)):
             x = sparse.vstack([sparse.csr_array(part) for part in rows], format="csr")
             # Narrow rows are dense after rotation anyway, and this way give just the same model.
             x = x.toarray() if x.shape[1] <= EXACT_RANK else x
         else:
             x = np.concatenate(rows)
-        return x, np.searchsorted(self.classes_, np.concatenate(labels)), len(labels[0])
+        return x, indices[indices >= 0], int(kept[0].sum())
+
+    def _read(
+        self, X: Any, name: str, options: ReadOptions, columns: Sequence[str], reset: bool = False
+    ) -> Dataset:
+        return read_features(self, X, name, options, columns, reset=reset, dtype=[np.float64, np.float32])
+
+    def _rows(self, data: Dataset) -> Any:
+        """Numbers with no gaps are used as given. Other tables are encoded as for `FDDClassifier`."""
+        if self._encoder is None and data.kind == "matrix":
+            return data.content
+        schema = self._encoder.schema if self._encoder else Schema(self.n_features_in_)
+        if self._encoder and any(column.meaning != "number" or column.known < 1 for column in schema.columns):
+            return self._encoder.encode(data)
+        rows = np.concatenate([raw.numbers for raw in schema.chunks(data)])
+        assert_all_finite(rows, input_name=data.name)
+        return rows
 
     def _lay_out(self, source: Block, target: Block) -> tuple[Plan, Block]:
         source = source.padded()

@@ -34,7 +34,10 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     for each in (evaluate, predict, export, report):
         each.add_argument("run", metavar="RUN", type=Path, help="a run folder")
     for each in (adapt, reproduce):
-        each.add_argument("--workdir", metavar="DIR", type=Path, required=True, help="where results go")
+        each.add_argument(
+            "--workdir", metavar="DIR", type=Path, required=each is reproduce, help="where results go"
+        )
+    adapt.add_argument("--dry-run", action="store_true", help="say how the data is read, and stop")
 
     for each in (adapt, train):
         each.add_argument(
@@ -58,12 +61,16 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     train.add_argument("--process-id", type=int, help="with --coordinator: this one's number, from 0")
     evaluate.add_argument("--data", help="what to score (default: what the run scored)")
     predict.add_argument("data", metavar="DATA", help="data of the form that the run was trained on")
-    predict.add_argument("--out", metavar="FILE.csv", type=Path, required=True)
+    predict.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help=".csv, .tsv, .parquet or .xlsx"
+    )
     predict.add_argument("--probabilities", action="store_true", help="add a column for each class")
     for each in (evaluate, predict):
         each.add_argument("--encoding", help="of a table or list (default: the run's)")
         each.add_argument("--root", metavar="DIR", help="where a list's images are (default: the run's)")
     export.add_argument("--out", metavar="FILE", type=Path, required=True)
+    for each in (predict, export):
+        each.add_argument("--overwrite", action="store_true", help="replace a file that fdd did not write")
     shift.add_argument("--json", action="store_true", help="print JSON instead of text")
     reproduce.add_argument(
         "name",
@@ -86,6 +93,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     )
 
     takes_settings = {"adapt": adapt, "train": train, "shift": shift, "reproduce": reproduce}
+    takes_settings |= {"eval": evaluate, "predict": predict}
     for each in takes_settings.values():
         each.add_argument("settings", nargs="*", metavar="key=value", help="override a config key")
     # Settings may stand on either side of the options.
@@ -94,4 +102,6 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
         arguments.settings += rest
+    if arguments.command == "adapt" and not (arguments.workdir or arguments.dry_run):
+        adapt.error("the following arguments are required: --workdir")
     return arguments

@@ -37,27 +37,38 @@ def run_train(arguments: Namespace) -> None:
 
 def run_adapt(arguments: Namespace) -> None:
     settings, typed = _data_settings(arguments, arguments.try_eta)
-    from fdd_jax.runs.adapt import adapt_command
+    from fdd_jax.runs.adapt import adapt_command, dry_run
 
+    if arguments.dry_run:
+        for line in dry_run(settings, typed):
+            print(line, flush=True)
+        return
     _print_results(adapt_command(settings, typed, arguments.workdir, arguments.try_eta), arguments.workdir)
 
 
 def run_eval(arguments: Namespace) -> None:
     from fdd_jax.runs.use import evaluate
 
-    name, classes, score = evaluate(arguments.run, arguments.data, _reading(arguments))
+    name, classes, score, caveat = evaluate(arguments.run, arguments.data, _reading(arguments))
     width = max(len("class"), *map(len, classes))
     print(f"{'class':<{width}}  {'items':>7}  accuracy")
     for label, count, correct in zip(classes, score.counts, score.correct, strict=True):
         print(f"{label:<{width}}  {count:>7}  {f'{correct / count:.2%}' if count else '-':>8}")
     print(f"Accuracy on {name}: {score.accuracy:.2%} (balanced: {score.balanced_accuracy:.2%})")
+    if caveat:
+        print(caveat)
 
 
 def run_predict(arguments: Namespace) -> None:
     from fdd_jax.runs.use import predict
 
     count = predict(
-        arguments.run, arguments.data, arguments.out, arguments.probabilities, _reading(arguments)
+        arguments.run,
+        arguments.data,
+        arguments.out,
+        arguments.probabilities,
+        arguments.overwrite,
+        _reading(arguments),
     )
     print(f"Wrote {count:,} predictions to {arguments.out}")
 
@@ -65,7 +76,7 @@ def run_predict(arguments: Namespace) -> None:
 def run_export(arguments: Namespace) -> None:
     from fdd_jax.runs.export import export
 
-    export(arguments.run, arguments.out)
+    export(arguments.run, arguments.out, arguments.overwrite)
     print(f"Wrote {arguments.out}")
 
 
@@ -133,5 +144,8 @@ def _before_jax(config: "Config", settings: dict[str, Any], etas: list[float] | 
     return typed
 
 
-def _reading(arguments: Namespace) -> dict[str, str]:
-    return {name: value for name in ("encoding", "root") if (value := getattr(arguments, name))}
+def _reading(arguments: Namespace) -> dict[str, Any]:
+    from fdd_jax.config.files import as_settings
+
+    named = {name: value for name in ("encoding", "root") if (value := getattr(arguments, name))}
+    return as_settings(arguments.settings) | named

@@ -18,8 +18,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     logger.setLevel(logging.INFO)
     try:
         getattr(commands, f"run_{arguments.command}")(arguments)
-    except (UserError, OSError) as error:
+    except UserError as error:
         print(f"fdd: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        # A write that fails, unlike an opening, does not know its file.
+        place = error.filename or vars(arguments).get("out") or vars(arguments).get("workdir") or "a file"
+        print(
+            f"fdd: Cannot use {place}: {error.strerror or error}. Mend that, and run again.", file=sys.stderr
+        )
         sys.exit(2)
     except KeyboardInterrupt:
         print("fdd: Interrupted. The same command picks up from here.", file=sys.stderr)

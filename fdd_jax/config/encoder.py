@@ -1,7 +1,5 @@
 """From a config and the data to an encoder. Each setting is read only where it has an effect."""
 
-import logging
-
 from fdd_jax.config.schema import Config
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.base import Encoder, holds_images
@@ -12,8 +10,6 @@ from fdd_jax.errors import UserError
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.plugins import is_plugin
 
-logger = logging.getLogger(__name__)
-
 
 def encoder_for(config: Config, source: Dataset, target: Dataset) -> Encoder:
     if holds_images(source) != holds_images(target):
@@ -22,9 +18,7 @@ def encoder_for(config: Config, source: Dataset, target: Dataset) -> Encoder:
     if not holds_images(source):
         if config.frozen or not (config.backbone == "none" or is_plugin(config.backbone)):
             raise UserError(f"{source.name} holds no images, so it needs backbone=none and frozen=false.")
-        encoder = TabularEncoder.fit(source, target if config.adapts else None)
-        logger.info("Features: %s.", encoder.summary())
-        return encoder
+        return TabularEncoder.fit(source, target if config.adapts else None)
     if config.frozen:
         return FrozenEncoder(config.backbone, "float32" if config.precision == "auto" else config.precision)
     if config.backbone == "none":

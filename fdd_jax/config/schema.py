@@ -57,6 +57,19 @@ class Config(Section):
     ignore_columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
     root: str | None = None
+    task: Literal["classification"] | None = None
+
+    # What the data may leave open
+    column_kinds: dict[str, Literal["number", "date", "category", "text"]] = Field(default_factory=dict)
+    decimal_mark: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    earliest_year: Annotated[int, Field(ge=1700, le=2100, strict=True)] | None = None
+    keep_case: bool = False
+    minus_one: Literal["class", "unlabelled"] | None = None
+    accept_columns: tuple[str, ...] = ()
+    array_kind: Literal["images", "signals"] | None = None
+    pixel_range: tuple[float, float] | None = None
+    class_depth: Count | None = None
 
     # Model
     backbone: str = "none"
@@ -111,6 +124,13 @@ class Config(Section):
                 f"Choose from {', '.join(METHODS)}, or name your own as module:name"
             )
         return method
+
+    @field_validator("pixel_range")
+    @classmethod
+    def _black_then_white(cls, limits: tuple[float, float] | None) -> tuple[float, float] | None:
+        if limits and limits[0] >= limits[1]:
+            raise ValueError("give black, then a higher value for white")
+        return limits
 
     @property
     def adapts(self) -> bool:

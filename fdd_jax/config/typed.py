@@ -34,4 +34,6 @@ class _Watched:
     def __getattr__(self, name: str) -> Any:
         value, key = getattr(self._section, name), self._prefix + name
         self._unread.discard(key)
+        if isinstance(value, dict):
+            self._unread -= {name for name in self._unread if name.startswith(f"{key}.")}
         return _Watched(value, self._unread, f"{key}.") if isinstance(value, Section) else value

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from scipy import sparse
 
 from fdd_jax.data.archives import refuse_escaping
 from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.labels import no_labels, stored_labels
+from fdd_jax.data.labels import SEVERAL_LABELS, no_labels, stored_labels
+from fdd_jax.data.stacks import from_stack
+from fdd_jax.data.tables import from_frame
 from fdd_jax.errors import UserError, first_few
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".mat", ".svmlight", ".libsvm")
@@ -25,7 +27,7 @@ class OpenEndedMatrix(sparse.csr_array):
     """From a file that lists indices and states no width, so any further columns are zeros."""
 
 
-def read_array(path: str | Path) -> Dataset:
+def read_array(path: str | Path, options: ReadOptions | None = None) -> Dataset:
     path = Path(path)
     read = {".npz": _npz, ".npy": _npy, ".mat": _mat}.get(path.suffix.lower(), _svmlight)
     try:
@@ -45,56 +47,84 @@ def read_array(path: str | Path) -> Dataset:
     ) as error:
         reason = getattr(error, "strerror", None) or error
         raise UserError(f"Cannot read {path}: {reason}. Check the path, or save the file again.") from error
-    return from_array(x, y, str(path))
+    return from_array(x, y, str(path), options)
 
 
-def from_array(x: Any, y: Any = None, name: str = "X") -> Dataset:
-    """Reads a matrix (dense, sparse or nested lists), a stack of images, or a list of texts."""
-    if not sparse.issparse(x):
-        try:
-            x = np.ma.filled(x.astype(float), np.nan) if np.ma.isMaskedArray(x) else _as_array(x)
-        except ValueError as error:
-            raise UserError(f"The rows of {name} differ in length. Give each the same features.") from error
+def from_array(
+    x: Any, y: Any = None, name: str = "X", options: ReadOptions | None = None, columns: Sequence[str] = ()
+) -> Dataset:
+    """Reads a matrix (dense, sparse or nested lists), a stack of images or signals, or a list of texts.
+
+    Args:
+        columns: The source's feature columns, which an array of texts then holds in that order.
+    """
+    options = options or ReadOptions()
+    x = x if sparse.issparse(x) else as_array(x, name)
     if x.dtype.kind == "c":
         raise UserError(f"Complex data not supported: split {name} into its real and imaginary parts.")
     if 0 in x.shape:
         raise UserError(f"{name} is empty: its shape is {x.shape}. It needs an item and a feature.")
 
-    if x.dtype.kind in "OUST" and (x.ndim == 2 or (x.ndim == 1 and isinstance(x[0], str))):
+    if x.dtype.kind in "OUST" and (x.ndim == 2 or (x.ndim == 1 and any(isinstance(cell, str) for cell in x))):
         import pandas as pd
 
-        from fdd_jax.data.tables import from_frame
-
-        data = from_frame(pd.DataFrame(x).infer_objects(), name, ReadOptions())
+        cells = x.reshape(len(x), -1)
+        frame = pd.DataFrame(cells, columns=columns if len(columns) == cells.shape[1] else None)
+        data = from_frame(frame.infer_objects(), name, options, columns)
     elif x.dtype.kind not in "biuf" or x.ndim not in ((2,) if sparse.issparse(x) else (2, 3, 4)):
         raise UserError(
             f"{name} has shape {x.shape} and type {x.dtype}. Reshape your data to numbers of shape "
-            "(items, features), or (items, height, width, channels) for images."
+            "(items, features), (items, steps, channels) or (items, height, width, channels)."
         )
     elif x.ndim == 2:
-        data = Dataset(name, "matrix", _matrix(x, name), range(x.shape[0]), no_labels(x.shape[0]))
+        data = Dataset(
+            name, "matrix", _matrix(x, name), range(x.shape[0]), no_labels(x.shape[0]), "str", options
+        )
     else:
-        data = Dataset(name, "pixels", _pixels(x, name), range(len(x)), no_labels(len(x)))
+        data = from_stack(x, name, options)
     return data if y is None else with_labels(data, y)
 
 
 def with_labels(data: Dataset, y: Any) -> Dataset:
-    """The same items with labels from a list, an array or a pandas column."""
-    # A pandas column's own type would turn integers beside a gap into floats.
-    y = np.array(y.tolist() if hasattr(y, "isna") and y.ndim == 1 else y, dtype=object)
-    if y.shape not in ((len(data),), (len(data), 1), (1, len(data))):
-        raise UserError(
-            f"{data.name} has {len(data)} items, but its labels have shape {y.shape}. Give one label for "
-            "each item; for one-hot labels, that is their argmax."
-        )
-    labels, label_type = stored_labels(y.ravel(), data.name)
+    """The same items with labels from a list, an array, or a column of any frame."""
+    labels, label_type = stored_labels(label_cells(y, data), data.name)
     return replace(data, labels=labels, label_type=label_type)
 
 
-def _as_array(x: Any) -> np.ndarray:
-    # NumPy would pad every text to the length of the longest.
-    texts = isinstance(x, list | tuple) and any(isinstance(item, str) for item in x[:1])
-    return np.asarray(x, dtype=object if texts else None)
+def label_cells(y: Any, data: Dataset) -> np.ndarray:
+    """One Python object for each item. A column's own type would turn integers beside a gap into floats."""
+    listed = next((getattr(y, way)() for way in ("to_pylist", "to_list") if hasattr(y, way)), y)
+    y = np.asarray(listed.toarray() if sparse.issparse(listed) else listed, dtype=object)
+    if y.ndim == 2 and len(y) == len(data) and y.shape[1] > 1:
+        one_hot = np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all()
+        fault = "has one-hot labels. Give their argmax instead." if one_hot else SEVERAL_LABELS
+        raise UserError(f"{data.name} {fault}")
+    if y.shape not in ((len(data),), (len(data), 1), (1, len(data))):
+        raise UserError(f"{data.name} has {len(data)} items, but labels of shape {y.shape}. Give one each.")
+    return y.ravel()
+
+
+def as_array(x: Any, name: str) -> np.ndarray:
+    if np.ma.isMaskedArray(x):
+        return np.ma.filled(x.astype(float), np.nan)
+    first = x[:100] if isinstance(x, list | tuple) else ()
+    try:
+        if any(hasattr(item, "columns") for item in first):
+            raise ValueError("NumPy would stack these frames, as if each were an image.")
+        # NumPy would pad every text to the length of the longest, and turn numbers beside it into text.
+        cells = (cell for item in first for cell in (item if isinstance(item, list | tuple) else [item]))
+        array = np.asarray(x, dtype=object if any(isinstance(cell, str) for cell in cells) else None)
+    except ValueError as error:
+        raise UserError(
+            f"The items of {name} differ in shape. Give one array or frame whose items are alike. Join a "
+            "list of inputs side by side, and a list of domains one below another."
+        ) from error
+    if array.ndim == 0:
+        raise UserError(
+            f"{name} is a {type(x).__name__}. Give an array, a frame or a list of texts. Collect the batches "
+            "of a loader first, with numpy.concatenate."
+        )
+    return array
 
 
 def _matrix(x: Any, name: str) -> Any:
@@ -103,41 +133,6 @@ def _matrix(x: Any, name: str) -> Any:
             f"{name} has {x.shape[1]:,} features, past the limit of {MAX_FEATURES:,}. Hash them into fewer."
         )
     return sparse.csr_array(x) if sparse.issparse(x) and not isinstance(x, OpenEndedMatrix) else x
-
-
-def _pixels(x: np.ndarray, name: str) -> np.ndarray:
-    if x.ndim == 3:
-        x = x[..., None]
-    elif x.shape[1] in (1, 3) and x.shape[3] > 4:
-        x = np.moveaxis(x, 1, 3)
-    if x.shape[3] not in (1, 3, 4):
-        raise UserError(
-            f"{name} has shape {x.shape}, but images have 1, 3 or 4 channels. If these are not images, "
-            "reshape them to (items, features)."
-        )
-    if x.dtype == np.uint8 and x.shape[3] != 4:
-        return x
-    black, white = (0, 255) if x.dtype == np.uint8 else _pixel_range(x, name)
-    pixels = np.empty((*x.shape[:3], min(x.shape[3], 3)), np.uint8)
-    step = max(1, 2**22 // x[0].size)
-    for start in range(0, len(x), step):
-        light = np.clip((x[start : start + step].astype(np.float32) - black) / (white - black), 0, 1)
-        if x.shape[3] == 4:
-            light = 1 + (light[..., :3] - 1) * light[..., 3:]  # Transparent parts show white.
-        pixels[start : start + step] = np.rint(255 * light)
-    return pixels
-
-
-def _pixel_range(x: np.ndarray, name: str) -> tuple[int, int]:
-    low, high = float(x.min()), float(x.max())
-    for black, white in [(0, 65535)] if x.dtype == np.uint16 and high > 255 else [(0, 1), (-1, 1), (0, 255)]:
-        slack = 0.02 * abs(high - black) if x.dtype.kind == "f" else 0  # Resizing overshoots a little.
-        if black - slack <= low and high <= white + slack:
-            return black, white
-    raise UserError(
-        f"{name} holds values from {low:g} to {high:g}, but pixels lie in [0, 1], [-1, 1] or [0, 255]. "
-        "Rescale them or, if these are not images, reshape them to (items, features)."
-    )
 
 
 def _npy(path: Path) -> tuple[Any, Any]:
@@ -182,7 +177,11 @@ def _mat(path: Path) -> tuple[Any, Any]:
     import scipy.io
 
     try:
-        stored = {key: value for key, value in scipy.io.loadmat(path).items() if not key.startswith("__")}
+        stored = {
+            key: value
+            for key, value in scipy.io.loadmat(path, spmatrix=False).items()
+            if not key.startswith("__")
+        }
     except (NotImplementedError, TypeError, scipy.io.matlab.MatReadError) as error:
         raise UserError(f"Cannot read {path}: {error}. Save it again with MATLAB's option -v7.") from error
     x_key, y_key = _keys(stored, path)
@@ -191,7 +190,10 @@ def _mat(path: Path) -> tuple[Any, Any]:
         # A cell array wraps each label in an array, and a character matrix pads it with spaces.
         y = [cell.item() if cell.size == 1 else None for cell in map(np.asarray, y.ravel())]
         y = [label.strip() if isinstance(label, str) else label for label in y]
-    return stored[x_key], y
+    x = stored[x_key]
+    # MATLAB's habit, as in SVHN, is to put the items on the last axis.
+    items_last = x.ndim > 2 and y is not None and len(x) != np.size(y) == x.shape[-1]
+    return np.moveaxis(x, -1, 0) if items_last else x, y
 
 
 def _svmlight(path: Path) -> tuple[Any, Any]:

@@ -1,13 +1,14 @@
 """One domain as it was read, before any encoding."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
 Kind = Literal["image_files", "pixels", "table", "matrix"]
 LabelType = Literal["str", "int", "float", "bool"]
+ColumnKind = Literal["number", "date", "category", "text"]
 UNLABELLED = ""
 
 
@@ -20,6 +21,23 @@ class ReadOptions:
     ignore_columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
     root: str | None = None
+    # What the data may leave open. docs/inputs.md explains each.
+    column_kinds: dict[str, ColumnKind] = field(default_factory=dict)
+    decimal_mark: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    earliest_year: int | None = None
+    keep_case: bool = False
+    minus_one: Literal["class", "unlabelled"] | None = None
+    accept_columns: tuple[str, ...] = ()
+    array_kind: Literal["images", "signals"] | None = None
+    pixel_range: tuple[float, float] | None = None
+    class_depth: int | None = None
+    # Not a key: whether training is over, so that data may no longer decide anything for itself.
+    settled: bool = False
+
+    @classmethod
+    def among(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(**{key.name: settings[key.name] for key in fields(cls) if key.name in settings})
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,9 @@ class Dataset:
         items: What `predictions.csv` calls each item: a relative path, an ID, or a row number from 0.
         labels: Each item's class as text, or `UNLABELLED`.
         label_type: The type in which the labels were stored, so that Python callers get it back.
+        options: How to read more data like this: the settings, and what these items decided beyond them.
+        channels: For signals, how many consecutive columns of the matrix make one step. Otherwise 0.
+        layout: For the user, where the classes were found, if that is not plain.
     """
 
     name: str
@@ -42,6 +63,9 @@ class Dataset:
     items: Sequence[str] | range
     labels: np.ndarray
     label_type: LabelType = "str"
+    options: ReadOptions = field(default_factory=ReadOptions)
+    channels: int = 0
+    layout: str = ""
 
     def __len__(self) -> int:
         return len(self.items)

@@ -7,14 +7,16 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.resizing import Resizing
+from fdd_jax.data.stacks import DEEP_WHITES, white_of
 from fdd_jax.errors import UserError, first_few
 
 # Part of every cache key. Raise it when a change to this file or to resizing.py changes any pixel.
@@ -24,13 +26,17 @@ FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
 MODES = {1: "L", 3: "RGB"}
 
 
-def read_image(path: str | Path, size: int | Resizing, channels: int = 3) -> np.ndarray:
-    """The picture, upright and in sRGB, as a uint8 square. A number as `size` keeps the whole picture."""
+def read_image(path: str | Path, size: int | Resizing, channels: int = 3, white: float = 0) -> np.ndarray:
+    """The picture, upright and in sRGB, as a uint8 square. A number as `size` keeps the whole picture.
+
+    Args:
+        white: The value that is white in a file of over 8 bits. A brighter file is read at its own depth.
+    """
     resizing = _as_resizing(size)
     with _open(path) as image:
         resizing.prepare(image)
         ImageOps.exif_transpose(image, in_place=True)
-        resized = resizing.apply(_opaque(image))
+        resized = resizing.apply(_opaque(image, white))
         profile = image.info.get("icc_profile")
     if profile and (transform := _to_srgb(profile, resized.mode)):
         resized = transform.apply(resized)
@@ -61,7 +67,7 @@ def image_chunks(
         for start in range(0, len(rows), chunk):
             yield resize_pixels(data.content[rows[start : start + chunk]], size, channels)
         return
-    read = functools.partial(read_image, size=size, channels=channels)
+    read = functools.partial(read_image, size=size, channels=channels, white=_white(data))
     for images in _map_files(read, [data.content[row] for row in rows], data.name, chunk):
         yield np.stack(images)
 
@@ -80,7 +86,21 @@ def image_digests(data: Dataset) -> list[bytes]:
         return [
             hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest() for image in data.content
         ]
-    return [digest for digests in _map_files(file_digest, data.content, data.name) for digest in digests]
+    depth = b"" if _white(data) == DEEP_WHITES[-1] else str(_white(data)).encode()
+    return [
+        digest + depth for digests in _map_files(file_digest, data.content, data.name) for digest in digests
+    ]
+
+
+def deep_range(paths: Sequence[str]) -> tuple[float, float] | None:
+    """Black and white, if a sample of these files has more than 8 bits. Cameras fill 10 to 14 of the 16."""
+    brightest = 0
+    for path in paths[:: 1 + len(paths) // 100]:
+        # A damaged file is named later, with all the others.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"), _open(path) as image:
+            if image.mode.startswith("I"):
+                brightest = max(brightest, int(np.max(image)))
+    return (0, white_of(brightest)) if brightest else None
 
 
 def file_digest(path: str | Path) -> bytes:
@@ -151,7 +171,22 @@ def _open(path: str | Path) -> Image.Image:
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise Image.DecompressionBombError
+    if image.format == "TIFF" and _has_other_bands(image):
+        image.close()
+        raise ValueError("it has a band that is neither a colour nor transparency; save it as plain RGB")
     return image
+
+
+def _has_other_bands(tiff: Any) -> bool:
+    """Programs for maps store infrared as an extra sample, and often call it transparency."""
+    if tiff.mode == "RGBA":
+        counts = tiff.getchannel("A").histogram()
+        return np.count_nonzero(counts) > 16 and counts[0] + counts[255] < sum(counts) / 20
+    return 0 in tiff.tag_v2.get(ExifTags.Base.ExtraSamples, ())
+
+
+def _white(data: Dataset) -> float:
+    return data.options.pixel_range[1] if data.options.pixel_range else DEEP_WHITES[-1]
 
 
 def _decode_coarsely(path: str | Path) -> None:
@@ -160,15 +195,17 @@ def _decode_coarsely(path: str | Path) -> None:
         image.load()
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def _opaque(image: Image.Image, white: float = 0) -> Image.Image:
     """Eight-bit grey, RGB or CMYK, with white behind whatever is transparent."""
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips at 255, which would turn most of a 16-bit image white.
         values = np.nan_to_num(np.asarray(image, np.float32))
-        white = 65535 if image.mode != "F" else 1
-        return Image.fromarray(
-            np.rint(values * (255 / max(white, float(values.max())))).clip(0).astype(np.uint8)
-        )
+        brightest = float(values.max())
+        if image.mode == "F":
+            white = max(1, brightest)
+        elif not 0 < white >= brightest:
+            white = max(white_of(brightest), brightest)
+        return Image.fromarray(np.rint(values * (255 / white)).clip(0).astype(np.uint8))
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")

@@ -1,14 +1,19 @@
 """Folders of images, with or without a subfolder for each class."""
 
 import os
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fdd_jax.data.dataset import UNLABELLED, Dataset, ReadOptions
+from fdd_jax.data.decoding import deep_range
 from fdd_jax.errors import UserError, first_few
 
 MAX_IMAGES = 10_000_000
@@ -19,15 +24,18 @@ IMAGE_SUFFIXES = (
 )
 _JUNK_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _WRAPPERS = {"images", "image", "imgs", "img", "photos", "pictures", "unlabelled", "unlabeled"}
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_SPLIT = re.compile(
+    r"(train(ing|val)?|(cross)?val(id(ation)?)?|test(ing)?|dev|eval|holdout|full)([ _-]?(set|data|\d+))?"
+)
 
 
 def read_image_folder(path: str | Path, options: ReadOptions | None = None) -> Dataset:
     """Reads the images under a folder, sorted by relative path, or one image file.
 
-    An image's class is the name of its top subfolder, after any wrappers such as `images/`. Images outside
-    the class folders are unlabelled. No option applies to folders.
+    An image's class is the name of its top subfolder, after any wrappers such as `images/`, and after any
+    folders, such as sites, that repeat the same subfolders. Images outside the class folders are unlabelled.
     """
+    options = options or ReadOptions()
     folder = Path(path).expanduser().absolute()
     if folder.is_file():
         folder, items = folder.parent, [folder.name]
@@ -43,8 +51,17 @@ def read_image_folder(path: str | Path, options: ReadOptions | None = None) -> D
         raise UserError(
             f"Cannot read {len(faults)} of the images in {path}: {first_few(faults)}. Replace or remove them."
         )
-    labels = np.array([class_name(name) for name in _class_folders(items, path)])
-    return Dataset(str(path), "image_files", files, [_printable(item) for item in items], labels)
+    names, layout = _class_folders(items, path, options.class_depth)
+    data = image_set(path, files, [_printable(item) for item in items], list(map(class_name, names)), options)
+    return replace(data, layout=layout)
+
+
+def image_set(
+    path: str | Path, files: list[str], items: Sequence[str], labels: Any, options: ReadOptions
+) -> Dataset:
+    limits = options.pixel_range or (None if options.settled else deep_range(files))
+    options = replace(options, array_kind="images", pixel_range=limits)
+    return Dataset(str(path), "image_files", files, items, np.array(labels), "str", options)
 
 
 def check_count(count: int, path: str | Path) -> None:
@@ -90,20 +107,45 @@ def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[st
             yield prefix + entry.name
 
 
-def _class_folders(items: Sequence[str], path: str | Path) -> list[str]:
+def _class_folders(items: Sequence[str], path: str | Path, class_depth: int | None) -> tuple[list[str], str]:
+    """Each item's class, and a sentence on the layout if there are folders above the classes."""
     parents = [item.rpartition("/")[0] for item in items]
     folders = {parent: parent.split("/") for parent in set(parents) if parent}
-    depth = 0
-    while True:
+    depth, groups = (class_depth or 1) - 1, set()
+    while not class_depth:
         names = {parts[depth] for parts in folders.values() if len(parts) > depth}
-        nested = any(len(parts) > depth + 1 for parts in folders.values())
+        inner = ((parts, name) for parts in folders.values() for name in _unwrapped(parts[depth + 1 :]))
+        below = {(parts[depth], name) for parts, name in inner}
+        repeated = [name for name, count in Counter(name for _, name in below).items() if count > 1]
+        splits = sum(map(_is_split, names))
+        # A class may be called `train`, and each class may have folders called `images` or `test`.
+        shared = 2 * sum(not _is_filing(name) for name in repeated) >= max(
+            3, len({name for _, name in below})
+        )
+        if len(names) > 1 and (2 * splits > len(names) or (splits and shared)):
+            raise UserError(
+                f"{path} holds the splits {first_few(sorted(names))}, not classes. Give one of those "
+                f"folders, or set class_depth={depth + 1} if they are classes."
+            )
+        if shared:
+            groups |= names
         # A lone folder of images is a class, unless its name says otherwise.
-        if len(names) != 1 or not (nested or min(names).lower() in _WRAPPERS | _SPLITS):
+        elif len(names) != 1 or not (below or _is_filing(min(names))):
             break
         depth += 1
-    if nested and {name.lower() for name in names} <= _SPLITS:
-        raise UserError(
-            f"{path} holds the splits {first_few(sorted(names))}, not classes. Give one of those folders."
-        )
     classes = {parent: parts[depth] for parent, parts in folders.items() if len(parts) > depth}
-    return [classes.get(parent, UNLABELLED) for parent in parents]
+    layout = f"The classes are the folders that {first_few(sorted(groups))} share; class_depth picks others."
+    return [classes.get(parent, UNLABELLED) for parent in parents], layout if groups else ""
+
+
+def _unwrapped(parts: list[str]) -> list[str]:
+    """The first of these folders that is no wrapper, or else the first of all."""
+    return ([name for name in parts if name.lower() not in _WRAPPERS] or parts)[:1]
+
+
+def _is_split(name: str) -> bool:
+    return bool(_SPLIT.fullmatch(name.lower()))
+
+
+def _is_filing(name: str) -> bool:
+    return name.lower() in _WRAPPERS or _is_split(name)

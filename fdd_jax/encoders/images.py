@@ -1,7 +1,6 @@
 """Images at one size, for networks that train on pixels."""
 
 import hashlib
-import json
 import math
 import os
 import shutil
@@ -18,6 +17,7 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import DECODING_VERSION, MODES, image_chunks, image_digests, require_images
 from fdd_jax.data.resizing import Resizing
 from fdd_jax.errors import UserError
+from fdd_jax.files import read_json, write_json
 from fdd_jax.paths import cache_dir
 
 MAX_BYTES_IN_MEMORY = 256 * 2**20
@@ -98,12 +98,12 @@ class ImageEncoder:
         return self.resizing.describe(self.channels)
 
     def save(self, folder: Path) -> None:
-        (folder / "images.json").write_text(json.dumps(asdict(self)))
+        write_json(folder / "images.json", asdict(self))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         # A run that does not say decoded its images in full.
-        return cls(**{"draft": False} | json.loads((folder / "images.json").read_text()))
+        return cls(**{"draft": False} | read_json(folder / "images.json"))
 
 
 def _is_complete(path: Path, shape: tuple[int, ...]) -> bool:

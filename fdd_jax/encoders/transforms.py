@@ -15,22 +15,19 @@ _TINY = 1e-30
 
 @dataclass(frozen=True)
 class Scaler:
-    """Standardises columns, compresses their outliers, and marks their missing values.
+    """Standardises columns, compresses their outliers, and marks their missing values."""
 
-    Attributes:
-        centre: The mean of each column's ordinary values.
-        stretch: One over their standard deviation; zero for a constant column.
-        gain: Takes a column with many outliers back down to unit variance.
-        gaps: The columns that get an indicator, because the source had missing values there.
-    """
-
-    centre: np.ndarray
-    stretch: np.ndarray
-    gain: np.ndarray
-    gaps: np.ndarray
+    centre: np.ndarray  # The mean of each column's ordinary values.
+    stretch: np.ndarray  # One over their standard deviation; zero for a constant column.
+    gain: np.ndarray  # Takes a column with many outliers back down to unit variance.
+    gaps: np.ndarray  # The columns that get an indicator, because the source had missing values there.
 
     @classmethod
-    def fit(cls, x: np.ndarray) -> Self:
+    def fit(cls, x: np.ndarray, channels: int = 0) -> Self:
+        if channels:  # The steps of a signal share their channel's scale.
+            *scales, gaps = vars(cls.fit(x.reshape(-1, channels))).values()
+            centre, stretch, gain = (np.resize(scale, x.shape[1]) for scale in scales)
+            return cls(centre, stretch, gain, np.flatnonzero(np.isin(np.arange(x.shape[1]) % channels, gaps)))
         columns = np.array(x.T, order="C")
         columns.sort()  # NaN goes last.
         present = np.count_nonzero(~np.isnan(columns), axis=1)

@@ -1,29 +1,24 @@
 """Gathers what the report says from a run folder, and fills the template."""
 
 import base64
-import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from fdd_jax.data.dataset import Dataset
-from fdd_jax.data.decoding import image_chunks
-from fdd_jax.encoders.base import holds_images
 from fdd_jax.files import write_text
 from fdd_jax.report.charts import feature_map, line_chart
 from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.sample import read_sample
 
 MOST_CLASSES = 100
 _CRITIC_METRICS = {"discrepancy": "Discrepancy", "domain_loss": "Domain loss", "margin_loss": "Margin loss"}
 
 
-def write_report(run: RunFolder, result: dict[str, Any], target: Dataset) -> None:
+def write_report(run: RunFolder, result: dict[str, Any]) -> None:
     import jinja2
 
     classes, config, records = run.read_manifest()["classes"], run.read_config(), run.read_metrics()
-    with np.load(run.sample) as file:
-        sample = dict(file)
+    sample = read_sample(run)
     accuracies = {"source_accuracy": "Held-out source", "target_accuracy": "Target"}
     charts = [
         line_chart("Loss on the source", records, {"task_loss": "Cross-entropy"}),
@@ -48,11 +43,11 @@ def write_report(run: RunFolder, result: dict[str, Any], target: Dataset) -> Non
         charts=[chart for chart in charts if chart and config.method != "gapboost"],
         maps=maps,
         margin=float(sample.get("target_margin", -1)),
-        items=len(target),
+        items=int(sample["predicted_counts"].sum()),
         classes=len(classes),
         shares=_shares(classes, sample),
         unsure=int(sample["confidence_counts"][:16].sum()),
-        doubtful=_doubtful(classes, sample, target),
+        doubtful=_doubtful(classes, sample),
     )
     write_text(run.report, page.encode(errors="replace").decode())
 
@@ -77,27 +72,17 @@ def _shares(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[str,
     ]
 
 
-def _doubtful(classes: list[str], sample: dict[str, np.ndarray], target: Dataset) -> list[dict[str, Any]]:
-    rows = sample["doubtful_rows"].tolist()
-    images = (
-        np.concatenate(list(image_chunks(target, 128, 3, rows)))
-        if holds_images(target)
-        else [None] * len(rows)
-    )
+def _doubtful(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    items = sample["doubtful_items"].tolist()
+    images = sample.get("doubtful_images", [None] * len(items))
     return [
         {
-            "item": target.items[row],
+            "item": item,
             "guesses": [
                 (classes[index], probabilities[index])
                 for index in np.argsort(-probabilities, kind="stable")[:2]
             ],
-            "thumbnail": None if image is None else _data_url(image),
+            "thumbnail": image and f"data:image/jpeg;base64,{base64.b64encode(image).decode()}",
         }
-        for row, probabilities, image in zip(rows, sample["doubtful_probabilities"], images, strict=True)
+        for item, probabilities, image in zip(items, sample["doubtful_probabilities"], images, strict=True)
     ]
-
-
-def _data_url(pixels: np.ndarray) -> str:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

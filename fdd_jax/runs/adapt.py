@@ -1,7 +1,7 @@
 """What `fdd train`, `fdd adapt` and `fdd shift` do, from the settings to their results."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,8 @@ from fdd_jax.config.files import Settings
 from fdd_jax.config.locations import with_absolute_paths
 from fdd_jax.config.typed import Typed
 from fdd_jax.domains import read_domains
+from fdd_jax.encoders.base import holds_images
+from fdd_jax.encoders.overview import describe_columns, describe_items, describe_labels
 from fdd_jax.fitting import Job
 from fdd_jax.runs.eta_sweep import run_best_eta
 from fdd_jax.runs.folder import RunFolder
@@ -33,13 +35,27 @@ def train_command(config: Config, typed: Typed, workdir: Path, etas: Sequence[fl
 
 def adapt_command(settings: Settings, typed: Typed, workdir: Path, etas: Sequence[float] | None) -> Results:
     job, run = plan(settings, typed), RunFolder(workdir)
-    source, target = job.domains.source, job.domains.target
-    logger.info(
-        f"Source: {len(source):,} items in {len(job.classes)} classes. Target: {len(target):,} items."
-    )
-    logger.info("Picked %s.", describe(job.config))
+    for line in overview(job):
+        logger.info(line)
     job.config = _as_saved(job.config, run, etas)
     return _run(job, run, etas)
+
+
+def dry_run(settings: Settings, typed: Typed) -> Iterator[str]:
+    """What `adapt_command` would say before it trains. It refuses the same, but reads no image in full."""
+    job = plan(settings, typed)
+    yield from overview(job)
+    _ = job.options
+
+
+def overview(job: Job) -> Iterator[str]:
+    source = job.domains.source
+    yield from describe_items("Source", source)
+    yield from describe_items("Target", job.domains.target)
+    yield from describe_labels(source, job.classes)
+    if not holds_images(source):
+        yield from describe_columns(job.encoder, source)  # type: ignore[arg-type]
+    yield f"Picked {describe(job.config)}."
 
 
 def plan(settings: Settings, typed: Typed | None = None) -> Job:

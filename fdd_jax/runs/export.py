@@ -7,9 +7,14 @@ from pathlib import Path
 import jax
 from jax import Array
 
+from fdd_jax.data.arrays import ARRAY_SUFFIXES
+from fdd_jax.data.tables.files import TABLE_SUFFIXES
+from fdd_jax.errors import UserError
 from fdd_jax.files import replacing
+from fdd_jax.predictor import Predictor
+from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.outputs import claiming
 from fdd_jax.runs.saved_model import load
-from fdd_jax.runs.use import refuse_overwriting
 
 PLATFORMS = ("cpu", "cuda", "tpu")
 USAGE = (
@@ -19,10 +24,16 @@ USAGE = (
 )
 
 
-def export(path: Path, out: Path) -> None:
+def export(path: Path, out: Path, overwrite: bool = False) -> None:
     """Writes a zip of `model.jaxexport` and `model.json`."""
+    if out.suffix.lower() in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES):
+        raise UserError(f"--out {out} is named like data, but an export is a zip archive. End it in .zip.")
     model = load(path)
-    refuse_overwriting(out, path, model)
+    with claiming(out, overwrite, RunFolder(path), model.config.places.values()):
+        _write_archive(model, out)
+
+
+def _write_archive(model: Predictor, out: Path) -> None:
     item = model.encoder.input_spec()
 
     def probabilities(batch: Array) -> Array:

@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 from fdd_jax.config import Config, make_config
 from fdd_jax.config.files import flatten
 from fdd_jax.errors import UserError, first_few
-from fdd_jax.files import read_json
+from fdd_jax.files import intact, read_json
 from fdd_jax.runs.migration import FORMAT, current_manifest
 
 # These change neither the weights nor the result, so they may differ when a run resumes.
-_FREE_KEYS = ("checkpoint_every", "log_every", "device_data_mb", "baseline")
+_FREE_KEYS = ("checkpoint_every", "log_every", "device_data_mb", "baseline", "accept_columns")
 
 
 class Busy(UserError):
@@ -42,13 +42,18 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".lock")
         try:
+            self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=0)
         except Timeout as error:
             raise Busy(
                 f"Another process is using {self.path}. Wait for it, or choose another --workdir."
+            ) from error
+        except OSError as error:
+            fault = "it is a file" if self.path.is_file() else error.strerror
+            raise UserError(
+                f"Cannot use {self.path} as a run folder: {fault}. Choose another --workdir."
             ) from error
         try:
             yield
@@ -73,7 +78,16 @@ class RunFolder:
     def read_metrics(self) -> list[dict[str, Any]]:
         """A last line that a kill cut short is left out."""
         lines = self.metrics.read_text().split("\n")[:-1] if self.metrics.exists() else []
-        return [json.loads(line) for line in lines]
+        with intact(self.metrics):
+            return [json.loads(line) for line in lines]
+
+    def read_result(self) -> dict[str, Any]:
+        self.read_manifest()
+        if not self.result.exists():
+            raise UserError(
+                f"{self.path} has not finished training. Run the same command again to resume it."
+            )
+        return read_json(self.result)
 
     def require_same(self, config: Config, fingerprint: dict[str, str] | None = None) -> None:
         """Refuses a folder in which training with `config` would overwrite something else.

@@ -1,9 +1,13 @@
 """Run folders of earlier formats, read as today's. Nothing here changes a folder."""
 
+import csv
 import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fdd_jax.files import intact
 from fdd_jax.plugins import is_plugin
 
 FORMAT = 2
@@ -32,7 +36,10 @@ def current_manifest(manifest: dict[str, Any], weights: Path) -> dict[str, Any]:
             else None,
         }
     model = {"task": {"classes": len(manifest["classes"])}, "function": function, "notes": {}}
-    return manifest | {"format": FORMAT, "config": config, "model": model}
+    # Every stack of three axes was read as images.
+    images = config["backbone"] != "none" and not is_plugin(config["backbone"])
+    reading = manifest["reading"] | {"array_kind": "images" if images else None}
+    return manifest | {"format": FORMAT, "config": config, "model": model, "reading": reading}
 
 
 def current_checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:
@@ -40,6 +47,15 @@ def current_checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:
     for old, new in _FORMAT_1_CHECKPOINT_KEYS.items():
         arrays = {re.sub(old, new, key): array for key, array in arrays.items()}
     return arrays
+
+
+def current_sample(sample: dict[str, np.ndarray], predictions: Path) -> dict[str, np.ndarray]:
+    """Format 1 saved only the row numbers of the doubtful items. Its predictions name them."""
+    if "doubtful_items" in sample:
+        return sample
+    with intact(predictions), predictions.open(encoding="utf-8", newline="") as file:
+        items = [row["item"] for row in csv.DictReader(file)]
+        return sample | {"doubtful_items": np.array([items[row] for row in sample["doubtful_rows"]])}
 
 
 def _has_latent(weights: Path) -> bool:

@@ -1,12 +1,17 @@
-"""predictions.csv."""
+"""Predictions as a file. Its suffix picks the format."""
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from fdd_jax.errors import UserError
 from fdd_jax.files import replacing
 
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
@@ -18,24 +23,80 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def write_predictions(
-    path: Path,
-    classes: Sequence[str],
-    parts: Iterable[tuple[Sequence[str] | range, np.ndarray]],
+def prediction_columns(
+    items: Sequence[str] | range,
+    probabilities: np.ndarray,
+    blank: np.ndarray,
+    classes: Sequence[Any],
     every_class: bool = False,
-) -> int:
-    """Writes consecutive parts of (items, probabilities), and returns the number of rows."""
-    names, count = np.array([as_text(name) for name in classes], dtype=object), 0
-    with (
-        replacing(path) as partial,
-        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["item", "label", "confidence", *(f"p_{name}" for name in classes if every_class)])
-        for items, probabilities in parts:
-            numbers = [probabilities.max(axis=1), *(probabilities.T if every_class else ())]
-            texts = (map("{:.6f}".format, column.tolist()) for column in numbers)
-            shown = items if isinstance(items, range) else map(as_text, items)
-            writer.writerows(zip(shown, names[probabilities.argmax(axis=1)], *texts, strict=True))
-            count += len(items)
-    return count
+) -> pa.Table:
+    """A `blank` item, which has no feature at all, gets neither a label nor a confidence."""
+    numbers = {"confidence": probabilities.max(axis=1)}
+    numbers |= {f"p_{name}": probabilities[:, at] for at, name in enumerate(classes) if every_class}
+    labels = pa.array(classes).take(pa.array(probabilities.argmax(axis=1), mask=blank))
+    columns = {name: pa.array(values, pa.float64(), mask=blank) for name, values in numbers.items()}
+    return pa.table({"item": pa.array(items), "label": labels} | columns)
+
+
+def write_predictions(path: Path, parts: Iterable[pa.Table]) -> int:
+    """Writes consecutive parts, one at a time, and returns the number of rows."""
+    sizes: list[int] = []
+
+    def counted(part: pa.Table) -> pa.Table:
+        sizes.append(len(part))
+        return part
+
+    with replacing(path) as unfinished:
+        FORMATS[path.suffix.lower()](unfinished, map(counted, parts))
+    return sum(sizes)
+
+
+def _write_delimited(path: Path, parts: Iterator[pa.Table], separator: str) -> None:
+    def texts(column: pa.ChunkedArray) -> Iterable[Any]:
+        if pa.types.is_floating(column.type):
+            return ("" if value is None else f"{value:.6f}" for value in column.to_pylist())
+        if pa.types.is_integer(column.type):
+            return column.to_pylist()
+        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        guarded = [as_text(text or "") for text in coded.dictionary.to_pylist()]
+        return np.array(guarded, object)[coded.indices.to_numpy()]
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        for number, part in enumerate(parts):
+            writer.writerows([part.column_names] * (number == 0))
+            for start in range(0, len(part), 2**14):
+                writer.writerows(zip(*map(texts, part.slice(start, 2**14).columns), strict=True))
+
+
+def _write_parquet(path: Path, parts: Iterator[pa.Table]) -> None:
+    from pyarrow import parquet
+
+    first = next(parts)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part)
+
+
+def _write_workbook(path: Path, parts: Iterator[pa.Table]) -> None:
+    import xlsxwriter
+
+    settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
+        sheet, first = book.add_worksheet("predictions"), next(parts)
+        # Unlike `write_row`, this never takes text such as {=1} for a formula.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        rows = (row for part in chain([first], parts) for row in zip(*part.to_pydict().values(), strict=True))
+        for number, row in enumerate(chain([first.column_names], rows)):
+            if sheet.write_row(number, 0, row):
+                raise UserError(
+                    f"A sheet has no room for row {number + 1:,}. Write .parquet or .csv instead."
+                )
+
+
+FORMATS: dict[str, Callable[[Path, Iterator[pa.Table]], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+}

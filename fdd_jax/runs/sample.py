@@ -1,18 +1,29 @@
 """sample.npz: what reports and figures need from a run's data, so that they can be made without it."""
 
-import numpy as np
+import hashlib
+import io
 
-from fdd_jax.files import replacing
+import numpy as np
+from PIL import Image
+
+from fdd_jax.data.dataset import Dataset
+from fdd_jax.data.decoding import image_chunks
+from fdd_jax.encoders.base import holds_images
+from fdd_jax.files import read_arrays, replacing
 from fdd_jax.model import Model
-from fdd_jax.problem import SOURCE, TARGET, Problem
+from fdd_jax.problem import SOURCE, TARGET, Problem, Rows
 from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.migration import current_sample
 
 SAMPLE_ROWS = 500
 DOUBTFUL_ROWS = 24
+THUMBNAIL_SIDE = 128
 
 
-def take_sample(problem: Problem, models: list[Model], predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """`models` are those before and after training, or the only one. `predicted` is for the whole target."""
+def take_sample(
+    problem: Problem, models: list[Model], predicted: np.ndarray, data: Dataset
+) -> dict[str, np.ndarray]:
+    """`models` are those before and after training, or the only one. `data` is the target."""
     random, labels = np.random.default_rng(0), problem.labels
     source = np.sort(random.permutation(problem.train)[:SAMPLE_ROWS])
     target = np.sort(random.permutation(len(problem.target))[:SAMPLE_ROWS])
@@ -21,6 +32,7 @@ def take_sample(problem: Problem, models: list[Model], predicted: np.ndarray) ->
     notes = models[-1].notes
     arrays = {
         "doubtful_rows": doubtful,
+        "doubtful_items": np.array([data.items[row] for row in doubtful]),
         "doubtful_probabilities": predicted[doubtful],
         "source_labels": labels[source],
         "target_predicted": guesses[target],
@@ -29,6 +41,12 @@ def take_sample(problem: Problem, models: list[Model], predicted: np.ndarray) ->
         "confidence_counts": np.histogram(confidence, bins=20, range=(0, 1))[0],
         **{name: np.asarray(notes[name]) for name in ("assumed_shares", "target_margin") if name in notes},
     }
+    if holds_images(data):
+        chunks = image_chunks(data, THUMBNAIL_SIDE, 3, doubtful.tolist())
+        arrays["doubtful_images"] = np.array([_jpeg(image) for chunk in chunks for image in chunk])
+    if problem.target_labels is not None:
+        taught = np.flatnonzero(problem.task.is_labelled(problem.target_labels))
+        arrays["trained_rows"] = row_marks(problem.target, taught)
     for moment, model in zip(("before", "after"), models, strict=False):
         arrays[f"source_{moment}"] = model.features(problem.source, source, SOURCE).astype(np.float16)
         arrays[f"target_{moment}"] = model.features(problem.target, target, TARGET).astype(np.float16)
@@ -38,3 +56,19 @@ def take_sample(problem: Problem, models: list[Model], predicted: np.ndarray) ->
 def write_sample(run: RunFolder, arrays: dict[str, np.ndarray]) -> None:
     with replacing(run.sample) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_sample(run: RunFolder) -> dict[str, np.ndarray]:
+    return current_sample(read_arrays(run.sample), run.predictions)
+
+
+def row_marks(rows: Rows, chosen: np.ndarray) -> np.ndarray:
+    """A hash by which each chosen row is known in any file, of values too coarse to differ by machine."""
+    digests = (hashlib.sha256(np.asarray(rows[row], np.float16).tobytes()).digest() for row in chosen)
+    return np.frombuffer(b"".join(digest[:8] for digest in digests), np.uint64)
+
+
+def _jpeg(pixels: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=80)
+    return file.getvalue()

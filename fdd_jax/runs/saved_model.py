@@ -8,7 +8,6 @@ from safetensors.numpy import save
 
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.encoders.saving import load_encoder
-from fdd_jax.errors import UserError
 from fdd_jax.files import replacing, write_json
 from fdd_jax.model import Model
 from fdd_jax.models.pretrained import read_tensors
@@ -27,8 +26,7 @@ def load(path: str | Path) -> Predictor:
     """
     run = RunFolder(path)
     manifest = run.read_manifest()
-    if not run.result.exists():
-        raise UserError(f"{run.path} has not finished training. Run the same command again to resume it.")
+    run.read_result()
     return Predictor(
         read_model(run),
         load_encoder(run.encoder),

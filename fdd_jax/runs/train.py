@@ -19,11 +19,12 @@ from fdd_jax.encoders.saving import is_saved, load_encoder, save_encoder
 from fdd_jax.files import read_json, write_json, write_text
 from fdd_jax.fitting import Job
 from fdd_jax.model import Model
+from fdd_jax.predictor import undecided
 from fdd_jax.runs.checkpoints import Checkpoints
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.metrics import MetricsLog
 from fdd_jax.runs.migration import FORMAT
-from fdd_jax.runs.predictions import write_predictions
+from fdd_jax.runs.predictions import prediction_columns, write_predictions
 from fdd_jax.runs.sample import take_sample, write_sample
 from fdd_jax.runs.saved_model import read_model, save_model
 from fdd_jax.training.hooks import Hooks
@@ -75,7 +76,7 @@ def run_job(job: Job, run: RunFolder, light: bool = False, trial: RunFolder | No
                 _write_settings(run, job.config, run.read_manifest())
             return read_json(run.result)
         # All that can refuse the input comes first, so that a mistake leaves the folder free.
-        _ = job.evaluator
+        _ = job.evaluator, job.options
         devices.wait_for_all("checked the folder")
         if is_main:
             _claim(run, job, light)
@@ -85,7 +86,7 @@ def run_job(job: Job, run: RunFolder, light: bool = False, trial: RunFolder | No
             if not light:
                 from fdd_jax.report.page import write_report
 
-                write_report(run, result, job.domains.target)
+                write_report(run, result)
             write_json(run.result, result)
             if light:
                 shutil.rmtree(run.checkpoints, ignore_errors=True)
@@ -99,7 +100,7 @@ def _claim(run: RunFolder, job: Job, light: bool) -> None:
         "data": job.domains.fingerprint,
         "classes": job.classes,
         "label_type": job.domains.source.label_type,
-        "reading": asdict(job.domains.options),
+        "reading": asdict(job.options),
     }
     _write_settings(run, job.config, manifest)
     if not is_saved(run.encoder):
@@ -127,11 +128,13 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     scores = (
         job.evaluator.cross_validate(job.learner, model, job.config.seed) if flattered else evaluate(model)
     )
-    predicted = model.predict(job.problem.target)
-    sample = take_sample(job.problem, [*untrained[:1], model], predicted)
+    predicted, target = undecided(model.predict(job.problem.target), job.blank), job.domains.target
+    sample = take_sample(job.problem, [*untrained[:1], model], predicted, target)
     if is_main:
         save_model(run, model)
-        write_predictions(run.predictions, job.classes, [(job.domains.target.items, predicted)])
+        write_predictions(
+            run.predictions, [prediction_columns(target.items, predicted, job.blank, job.classes)]
+        )
         write_sample(run, sample)
     accuracies = [
         record["target_accuracy"] for record in log.records if record.get("target_accuracy") is not None

@@ -3,70 +3,117 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from fdd_jax.config import make_config
+from fdd_jax.config.files import Settings
 from fdd_jax.data.labels import class_indices, unknown_labels
-from fdd_jax.data.sources import read_data
+from fdd_jax.datasets.names import is_named_set
 from fdd_jax.domains import warn_of_unknown_labels
-from fdd_jax.errors import UserError
+from fdd_jax.errors import UserError, first_few
 from fdd_jax.files import read_json
 from fdd_jax.predictor import Predictor
 from fdd_jax.runs.folder import RunFolder
-from fdd_jax.runs.predictions import write_predictions
+from fdd_jax.runs.outputs import claiming
+from fdd_jax.runs.predictions import FORMATS, prediction_columns, write_predictions
+from fdd_jax.runs.sample import read_sample, row_marks
 from fdd_jax.runs.saved_model import load
 from fdd_jax.tasks import Score
 
+# The others say what the source meant, which training has settled.
+LATER_SETTINGS = (
+    *("label", "id_column", "encoding", "root", "decimal_mark", "date_order", "earliest_year"),
+    *("accept_columns", "array_kind", "pixel_range", "class_depth"),
+)
 
-def evaluate(path: Path, data: str | None, reading: dict[str, str]) -> tuple[str, list[str], Score]:
-    """What was scored, the classes, and the score. `reading` overrides the run's `ReadOptions`."""
-    model = _load(path, reading)
+
+class Evaluation(NamedTuple):
+    """`caveat` says which of the scored items were trained on, if any were."""
+
+    name: str
+    classes: list[str]
+    score: Score
+    caveat: str = ""
+
+
+def evaluate(path: Path, data: str | None, settings: Settings) -> Evaluation:
+    """Scores `data`, or else what the run scored. `settings` override how the run reads data."""
+    run, model = RunFolder(path), _load(path, settings)
     name, classes = data or model.config.target_test or model.config.target, model.classes
-    folds = read_json(RunFolder(path).result).get("cross_validation")
-    if folds and os.path.realpath(name) == os.path.realpath(model.config.target):
-        # gapBoost trained on these labels, so scoring the final model on them would flatter it.
-        return (
-            f"{name}, cross-validated",
-            classes,
-            Score(np.array(folds["counts"]), np.array(folds["correct"])),
+    folds = read_json(run.result).get("cross_validation")
+    if folds and not data:
+        # The model trained on these labels, so scoring it on them would flatter it.
+        score = Score(np.array(folds["counts"]), np.array(folds["correct"]))
+        return Evaluation(f"{name} as it was in training, cross-validated", classes, score)
+    if not (data or is_named_set(name) or os.path.exists(name)):
+        raise UserError(
+            f"The data that {path} scored is no longer at {name}. Give its new place with --data."
         )
-    total, unknown = np.zeros((2, len(classes)), int), set()
-    for part, probabilities in model.stream(name):
-        total += model.model.task.score(class_indices(part.labels, classes), probabilities)
+
+    trained = read_sample(run).get("trained_rows")
+    total, fresh, unknown, seen = (
+        np.zeros((2, len(classes)), int),
+        np.zeros((2, len(classes)), int),
+        set(),
+        [],
+    )
+    for part, rows, predicted, blank in model.outcomes(name):
+        labels = np.where(blank, -1, class_indices(part.labels, classes))
+        total += model.model.task.score(labels, predicted)
+        if trained is not None:
+            labelled = np.flatnonzero(labels >= 0)
+            again = labelled[np.isin(row_marks(rows, labelled), trained)]
+            seen += [part.items[row] for row in again]
+            labels[again] = -1
+            fresh += model.model.task.score(labels, predicted)
         unknown.update(unknown_labels(part.labels, classes))
     warn_of_unknown_labels(name, sorted(unknown))
     if not total.any():
         raise UserError(f"{name} has no labels of the run's classes. Give labelled data with --data.")
-    return name, classes, Score(*total)
+    caveat = ""
+    if seen:
+        others = f" On the others, it is {Score(*fresh).accuracy:.2%}." if fresh.any() else ""
+        caveat = (
+            f"The run trained on {len(seen):,} of these items ({first_few(seen)}), which flatters it.{others}"
+        )
+    elif folds and trained is None:
+        caveat = (
+            f"The run trained on the labelled items of {model.config.target}. Any that are here flatter it."
+        )
+    return Evaluation(name, classes, Score(*total), caveat)
 
 
-def predict(path: Path, data: str, out: Path, every_class: bool, reading: dict[str, str]) -> int:
-    model = _load(path, reading)
-    refuse_overwriting(out, path, model, data)
-    parts = ((part.items, probabilities) for part, probabilities in model.stream(data))
-    return write_predictions(out, model.classes, parts, every_class)
+def predict(path: Path, data: str, out: Path, every_class: bool, overwrite: bool, settings: Settings) -> int:
+    suffix = out.suffix.lower()
+    if suffix not in FORMATS:
+        raise UserError(f"--out {out} must end in one of {', '.join(FORMATS)}, which picks its format.")
+    model = _load(path, settings)
+    classes = model.classes if suffix in (".csv", ".tsv") else model.classes_.tolist()
+    parts = (
+        prediction_columns(part.items, predicted, blank, classes, every_class)
+        for part, _, predicted, blank in model.outcomes(data)
+    )
+    with claiming(out, overwrite, RunFolder(path), [data, *model.config.places.values()]):
+        return write_predictions(out, parts)
 
 
 def report(path: Path) -> Path:
     from fdd_jax.report.page import write_report
 
-    run, model = RunFolder(path), load(path)
-    target = read_data(model.config.target, model.options, getattr(model.encoder, "columns", ()))
-    write_report(run, read_json(run.result), target)
+    run = RunFolder(path)
+    write_report(run, run.read_result())
     return run.report
 
 
-def refuse_overwriting(out: Path, path: Path, model: Predictor, *inputs: str) -> None:
-    """An output may replace an earlier output, but never the run's own files or data that it was given."""
-    config = model.config
-    if out.exists() and not out.is_file():
-        raise UserError(f"--out {out} is not an ordinary file. Give a file name.")
-    data = filter(None, (*inputs, config.source, config.target, config.target_test))
-    in_run = any(out.resolve().is_relative_to(own.resolve()) for own in RunFolder(path).own_paths())
-    if in_run or any(out.exists() and os.path.exists(name) and out.samefile(name) for name in data):
-        raise UserError(f"--out {out} would overwrite an input or a file of the run. Choose another name.")
-
-
-def _load(path: Path, reading: dict[str, str]) -> Predictor:
+def _load(path: Path, settings: Settings) -> Predictor:
+    if fixed := [key for key in settings if key not in LATER_SETTINGS]:
+        raise UserError(
+            f"{first_few(fixed)} cannot be set after training. These can: {', '.join(LATER_SETTINGS)}."
+        )
     model = load(path)
-    return replace(model, options=replace(model.options, **reading))  # type: ignore[arg-type]
+    checked = make_config(model.config.model_dump() | settings)
+    changes = {key: getattr(checked, key) for key in settings}
+    changes["accept_columns"] = (*model.options.accept_columns, *checked.accept_columns)
+    return replace(model, options=replace(model.options, **changes))

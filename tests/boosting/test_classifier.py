@@ -5,6 +5,7 @@ import pickle
 import jax
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from scipy import sparse
@@ -122,8 +123,25 @@ def test_frames_and_class_names(model):
     source, target, test = (pd.DataFrame(x, columns=list("abcdef")) for x, _ in (SOURCE, TARGET, TEST))
     fitted = GapBoostClassifier().fit(source, pd.Series(names[SOURCE[1]]), target, list(names[TARGET[1]]))
     np.testing.assert_array_equal(fitted.predict(test), names[model.predict(TEST[0])])
-    with pytest.raises(UserError, match=r"(?s)X_target.*same order"):
-        GapBoostClassifier().fit(source, SOURCE[1], target.iloc[:, ::-1], TARGET[1])
+    np.testing.assert_array_equal(fitted.predict(test.iloc[:, ::-1]), fitted.predict(test))
+    with pytest.raises(UserError, match=r"X_target has no column 'a'"):
+        GapBoostClassifier().fit(source, SOURCE[1], target.iloc[:, 1:], TARGET[1])
+
+
+def test_frames_with_categories_and_gaps_in_any_library():
+    def frame(x, y):
+        return pl.DataFrame({"ward": np.array(["east", "west"])[y], "x": [None, *x[1:, 5]]})
+
+    fitted = GapBoostClassifier().fit(frame(*SOURCE), SOURCE[1], frame(*TARGET).to_arrow(), TARGET[1])
+    assert fitted.score(frame(*TEST), TEST[1]) == 1
+
+
+@pytest.mark.parametrize("gap", [-1, np.nan, None])
+def test_target_rows_may_lack_a_label(model, gap):
+    x, y = np.concatenate([TARGET[0], TEST[0][:9]]), [*TARGET[1], *[gap] * 9]
+    fitted = GapBoostClassifier().fit(*SOURCE, x, y)
+    assert fitted.classes_.tolist() == [0, 1]
+    np.testing.assert_array_equal(fitted.predict_proba(TEST[0]), model.predict_proba(TEST[0]))
 
 
 def test_clone_and_pickle(model):
@@ -188,7 +206,7 @@ def test_bad_targets_are_named():
     with pytest.raises(UserError, match=r"X_target.*5 features"):
         GapBoostClassifier().fit(*SOURCE, TARGET[0][:, :5], TARGET[1])
     with pytest.raises(UserError, match=r"y_target.*NaN"):
-        GapBoostClassifier().fit(*SOURCE, TARGET[0], np.where(TARGET[1], 1, np.nan))
+        GapBoostClassifier().fit(*SOURCE, TARGET[0], TARGET[1] * np.nan)
 
 
 @pytest.mark.slow

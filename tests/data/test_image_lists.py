@@ -71,7 +71,7 @@ def test_another_encoding_is_named_and_can_be_set(read):
     ("text", "message"),
     [
         ("\n", "holds no images"),
-        (f"{ITEMS[0]} 1 2", "line 1 has several labels"),
+        (f"{ITEMS[0]} 1 2", "line 1 .* gives several labels"),
         ("x" * 10_000, "line 1 is over the limit"),
         (
             CLEAN + "".join(f"/far/{i}.jpg 0\n" for i in range(7)),

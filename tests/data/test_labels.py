@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from fdd_jax.data.arrays import from_array
+from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.labels import MAX_CLASSES, class_indices, find_classes, typed, unknown_labels
 from fdd_jax.errors import UserError
 
@@ -41,8 +44,8 @@ def test_a_float_and_an_int_name_the_same_class():
 def test_labels_are_matched_by_name_and_unknown_ones_are_listed():
     labels = np.array(["dog", "", "emu10", "Cat", "emu9", "dog"], dtype=object)
     indices = class_indices(labels, ["cat", "cow", "dog"])
-    assert (indices.tolist(), indices.dtype) == ([2, -1, -1, -1, -1, 2], np.int32)
-    assert unknown_labels(labels, ["cat", "cow", "dog"]) == ["Cat", "emu9", "emu10"]
+    assert (indices.tolist(), indices.dtype) == ([2, -1, -1, 0, -1, 2], np.int32)
+    assert unknown_labels(labels, ["cat", "cow", "dog"]) == ["emu9", "emu10"]
 
 
 @pytest.mark.parametrize(
@@ -54,9 +57,44 @@ def test_labels_are_matched_by_name_and_unknown_ones_are_listed():
         (np.arange(100) * 37, "continuous"),
         ([f"name {i}" for i in range(100)], "seldom repeat"),
         ([1, np.inf], "infinite"),
+        (np.random.default_rng(0).normal(60, 8, 300).round(), "task=regression"),
+        (np.random.default_rng(0).poisson(12, 3000).clip(2) - 2, "task=regression"),
+        ([0, 1, 2, -1], "-1 beside 0, 1, 2.*minus_one"),
+        (["cat", "dog", "cat|dog"], "'cat|dog', and so gives several labels"),
+        (["cat", "dog", "car", "cat dog", "dog car"], "several labels"),
+        (["['cat']", "['dog']", "['cat', 'dog']"], "several labels"),
+        ([["cat"], ["cat", "dog"]], "several labels"),
+        ([[1, 1, 0], [0, 1, 0]], "several labels"),
         (np.repeat(np.arange(MAX_CLASSES + 1), 3), "limit of 10,000"),
     ],
 )
 def test_labels_that_cannot_train_are_refused(y, message):
     with pytest.raises(UserError, match=message):
         find_classes(labelled(y))
+
+
+def classes_of(y, declared=False, **options):
+    return find_classes(replace(labelled(y), options=ReadOptions(**options)), declared)
+
+
+def test_labels_that_differ_in_case_or_spaces_are_one_but_for_single_letters():
+    y = ["yes", "Yes", "yes", "not sure", "Not  Sure", "not sure", "a", "A"]
+    assert classes_of(y) == ["A", "a", "not sure", "yes"]
+    assert class_indices(np.array(y), classes_of(y)).tolist() == [3, 3, 3, 2, 2, 2, 1, 0]
+    assert class_indices(np.array(["Aa", "AA", "aa"]), classes_of(["AA", "Aa"], keep_case=True)).tolist() == [
+        1,
+        0,
+        -1,
+    ]
+
+
+def test_settings_decide_doubtful_labels():
+    assert classes_of([-1, 0, 1], minus_one="class") == ["-1", "0", "1"]
+    assert classes_of([-1, 0, 1], minus_one="unlabelled") == ["0", "1"]
+    assert len(classes_of(np.arange(100) * 37, declared=True)) == 100
+
+
+def test_what_only_resembles_doubtful_labels_is_left_alone():
+    assert len(classes_of(np.repeat(np.arange(65), 5))) == 65
+    assert classes_of([-2, -1, 0, 1]) == ["-2", "-1", "0", "1"]
+    assert len(classes_of(["red", "wine", "red wine", "Smith, J"])) == 4

@@ -3,10 +3,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fdd_jax.data import table_files, tables
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.labels import find_classes
-from fdd_jax.data.tables import from_frame, read_table, stream_table
+from fdd_jax.data.tables import files, from_frame, read_table, stream_table, table
+from fdd_jax.data.tables.dates import parse_dates
+from fdd_jax.data.tables.numbers import parse_numbers
 from fdd_jax.errors import UserError
 
 CLEAN = "size,town,kind\n1.5,Zürich,007\n-2.25,NA,yes\n,Bern,NA\n"
@@ -25,7 +26,7 @@ def read(tmp_path):
 def assert_clean(data):
     cells = data.content.sample
     size, town = data.content.columns
-    np.testing.assert_array_equal(cells.numbers(size)[0], [1.5, -2.25, np.nan])
+    np.testing.assert_array_equal(parse_numbers(cells, size)[0], [1.5, -2.25, np.nan])
     assert cells.text(town).to_pylist() == ["Zürich", "NA", "Bern"]
     assert (data.labels.tolist(), data.items) == (["007", "yes", "NA"], range(3))
 
@@ -71,7 +72,7 @@ def test_a_wrong_encoding_is_noticed_late_in_the_file(read):
 
 def test_decimal_commas_do_not_pass_for_separators(read):
     data = read("a;b\n1,5;2,5\n3,5;4,5\n")
-    assert data.content.sample.numbers("b")[0].tolist() == [2.5, 4.5]
+    assert parse_numbers(data.content.sample, "b")[0].tolist() == [2.5, 4.5]
 
 
 def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
@@ -121,9 +122,11 @@ def test_what_is_written_reads_back(tmp_path, name, seed):
         assert list(data.content.columns) == [c for c in frame.columns if c not in ("id", "label")]
         assert (data.items, data.labels.tolist()) == (frame["id"].tolist(), frame["label"].tolist())
         for column in "real", "whole", "flag":
-            np.testing.assert_allclose(cells.numbers(column)[0], frame[column].astype(float), rtol=1e-14)
+            np.testing.assert_allclose(
+                parse_numbers(cells, column)[0], frame[column].astype(float), rtol=1e-14
+            )
         seconds = [moment.timestamp() for moment in frame["day"]]
-        np.testing.assert_allclose(cells.seconds("day", None)[0], seconds, atol=1e-2, rtol=0)
+        np.testing.assert_allclose(parse_dates(cells, "day")[0], seconds, atol=1e-2, rtol=0)
         assert cells.text("text, free").to_pylist() == frame["text, free"].tolist()
 
 
@@ -214,7 +217,7 @@ def test_messages_about_labels_name_the_column(read):
 
 
 def test_a_row_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table_files, "MAX_ROW_BYTES", 2**12)
+    monkeypatch.setattr(files, "MAX_ROW_BYTES", 2**12)
     with pytest.raises(UserError, match="past the limit"):
         read("a,b\n1,2\n1," + "x" * 2**14 + "\n")
 
@@ -232,8 +235,8 @@ def test_missing_and_truncated_files_are_named(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
 def test_a_large_file_is_sampled_evenly_and_read_again(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 300)
-    monkeypatch.setattr(tables, "SAMPLE_BYTES", 4000)
+    monkeypatch.setattr(table, "CHUNK_ROWS", 300)
+    monkeypatch.setattr(table, "SAMPLE_BYTES", 4000)
     path, frame = tmp_path / name, pd.DataFrame({"x": np.arange(2000), "y": np.arange(2000) % 3})
     WRITERS[name](frame, path)
     chunks = list(stream_table(path, ReadOptions("y"), ["x"]))
@@ -241,15 +244,15 @@ def test_a_large_file_is_sampled_evenly_and_read_again(tmp_path, monkeypatch, na
     assert [item for chunk in chunks for item in chunk.items] == list(range(2000))
 
     data = read_table(path, ReadOptions("y"), ["x"])
-    sample = data.content.sample.numbers("x")[0]
+    sample = parse_numbers(data.content.sample, "x")[0]
     assert 100 < len(sample) < 600 and 850 < sample.mean() < 1150
-    assert np.concatenate([cells.numbers("x")[0] for cells in data.content.chunks()]).tolist() == [
+    assert np.concatenate([parse_numbers(cells, "x")[0] for cells in data.content.chunks()]).tolist() == [
         *range(2000)
     ]
     assert data.labels.tolist() == frame["y"].astype(str).tolist()
 
     WRITERS[name](frame[["x"]], path)
     unlabelled = read_table(path, ReadOptions("y"), ["x"])
-    np.testing.assert_array_equal(unlabelled.content.sample.numbers("x")[0], sample)
+    np.testing.assert_array_equal(parse_numbers(unlabelled.content.sample, "x")[0], sample)
     with pytest.raises(UserError, match="changed while"):
         data.content.chunks()

@@ -95,7 +95,7 @@ def test_saving_and_pickling_change_nothing(fitted, tmp_path):
     encoder.save(tmp_path)
     for copy in TabularEncoder.load(tmp_path), pickle.loads(pickle.dumps(encoder)):
         np.testing.assert_array_equal(copy.encode(dataset(target)), rows)
-        assert (copy.describe(), copy.summary()) == (encoder.describe(), encoder.summary())
+        assert copy.describe() == encoder.describe()
 
 
 def test_labels_have_no_say(fitted):
@@ -118,9 +118,6 @@ def test_the_description_is_enough_to_prepare_an_input():
     batch = np.hstack([numbers, np.transpose(codes), counts]).astype(np.float32)
     np.testing.assert_allclose(jax.jit(encoder.program)(batch), encoder.encode(table(frame)), atol=5e-6)
     assert encoder.columns == ("size", "time", "town", "note")
-    assert re.fullmatch(
-        "2 numeric features.*categories: town; free text .*: note; 40 SVD.*", encoder.summary()
-    )
 
 
 def test_scale_and_offset_make_no_difference():

@@ -1,0 +1,59 @@
+"""A few lines that tell the user how their data was understood."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from fdd_jax.data.dataset import Dataset
+from fdd_jax.data.labels import class_indices
+from fdd_jax.encoders.columns import Column
+from fdd_jax.encoders.tabular import TabularEncoder
+from fdd_jax.errors import first_few
+
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ",": "decimal comma"}
+
+
+def describe_items(role: str, data: Dataset) -> list[str]:
+    things = {"table": "rows", "matrix": "signals" if data.channels else "rows"}.get(data.kind, "images")
+    limits = data.options.pixel_range
+    scale = (
+        f", from black at {limits[0]:g} to white at {limits[1]:g}" if limits and things == "images" else ""
+    )
+    return [f"{role}: {len(data):,} {things} in {data.name}{scale}", *filter(None, [data.layout])]
+
+
+def describe_labels(source: Dataset, classes: Sequence[str]) -> list[str]:
+    column, indices = getattr(source.content, "label_column", None), class_indices(source.labels, classes)
+    counts = Counter(indices.tolist())
+    listed = first_few((f"{name} ({counts[at]:,})" for at, name in enumerate(classes)), 10)
+    rest = f"; {counts[-1]:,} items have none and are not used" if counts[-1] else ""
+    lines = [
+        f"Label: {f'column {column!r}, with ' if column else ''}{len(classes):,} classes: {listed}{rest}"
+    ]
+    if respelled := sorted(set(source.labels[indices >= 0].tolist()).difference(classes)):
+        lines.append(
+            f"Read as the class that they respell (see keep_case): {first_few(map(repr, respelled))}"
+        )
+    return lines
+
+
+def describe_columns(encoder: TabularEncoder, source: Dataset) -> list[str]:
+    schema = encoder.schema
+    numbers = {"measurements": "Numbers", "counts": "Counts", "sparse": "Sparse features"}[encoder.style]
+    if schema.channels:
+        return [f"{numbers}: {schema.width // schema.channels:,} steps of {schema.channels:,} channels"]
+    if not schema.columns:
+        return [f"{numbers}: {schema.width:,} columns"]
+    titles = {"number": numbers, "date": "Dates", "category": "Categories", "text": "Free text"}
+    groups = {title: list(map(_noted, schema.having(meaning))) for meaning, title in titles.items()}
+    groups["Ignored"] = [
+        *(f"{name} (names the items)" for name in [source.content.id_column] if name),
+        *source.content.ignored,
+        *(f"{column.name} (no value repeats)" for column in schema.having("unused")),
+    ]
+    return [f"{title}: {first_few(names, 10)}" for title, names in groups.items() if names]
+
+
+def _noted(column: Column) -> str:
+    values = column.categories and f"{len(column.categories)} value{'s' * (len(column.categories) > 1)}"
+    notes = [note for note in (column.unit, _ORDERS.get(column.rule or ""), values) if note]
+    return f"{column.name} ({', '.join(notes)})" if notes else column.name
