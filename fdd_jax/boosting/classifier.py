@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import TypeAdapter
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, assert_all_finite, check_random_state
@@ -16,7 +17,6 @@ from fdd_jax.boosting.basis import EXACT_RANK, fit_basis
 from fdd_jax.boosting.blocks import Block, stack
 from fdd_jax.boosting.ensemble import tally
 from fdd_jax.boosting.rounds import Plan
-from fdd_jax.config import make_config
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels
 from fdd_jax.encoders.schema import Schema
@@ -160,8 +160,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
             )
         if y is None:
             raise UserError("GapBoostClassifier requires y to be passed, but the target y is None.")
-        config = make_config({"source": "X", "target": "X_target", **(self.settings or {})})
-        options = ReadOptions.among(config.model_dump())
+        options = TypeAdapter(ReadOptions).validate_python(self.settings or {})
         if others := sorted(set(self.settings or {}) - set(vars(options))):
             raise UserError(f"settings only say how to read the data, which {others[0]} does not.")
         domains = [source := self._read(X, "X", options, (), reset=True)]

@@ -60,7 +60,9 @@ def test_only_our_own_unchanged_output_is_replaced(fdd, project):
     assert (project / "p.csv").read_text() == (project / "run/predictions.csv").read_text()
 
 
-@pytest.mark.parametrize(("name", "read"), [("p.parquet", pd.read_parquet), ("p.XLSX", partial(pd.read_excel, engine="openpyxl"))])
+@pytest.mark.parametrize(
+    ("name", "read"), [("p.parquet", pd.read_parquet), ("p.XLSX", partial(pd.read_excel, engine="openpyxl"))]
+)
 def test_other_formats_hold_the_exact_labels(fdd, name, read):
     fdd("predict", "run", "t.csv", "--out", name, "--probabilities")
     found, guarded = read(name), pd.read_csv("run/predictions.csv")

@@ -87,7 +87,7 @@ def _typed(path: Path, wanted: Sequence[str], options: ReadOptions) -> Runs:
         import pandas as pd  # Arrow's own reader refuses the NaN that Python writes, and mixed types.
 
         text = io.StringIO("".join(_lines(path, "utf-8")))
-        frame = pd.read_json(text, lines=True, dtype=False, convert_dates=False, precise_float=True)
+        frame = pd.read_json(text, lines=True, dtype=False, precise_float=True)
         batches = frame_cells(frame, str(path), options).values.to_batches()
     start = 0
     for batch in batches:
