@@ -53,14 +53,14 @@ def read_domains(config: Config, read: Reader | None = None) -> Domains:
     Args:
         read: Gives the data that the config names, if it is not in files.
     """
-    started, read = time.monotonic(), read or read_data
+    started, test_name = time.monotonic(), None if read else config.target_test
+    read = read or read_data
     # `model_dump` does not count as reading a setting. Below, those that apply to this data do.
     source = read(config.source, ReadOptions.among(config.model_dump()), ())
     options, columns = source.options, getattr(source.content, "columns", ())
     target = read(config.target, options, columns)
     options = replace(options, pixel_range=options.pixel_range or target.options.pixel_range)
-    separate_test = config.target_test not in (None, config.target)
-    test = read(config.target_test, options, columns) if separate_test else target
+    test = target if test_name in (None, config.target) else read(test_name, options, columns)
     for data in source, target, test:
         for key in _settings_for(data):
             getattr(config, key)
