@@ -40,6 +40,7 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     Attributes:
         classes_: The labels, sorted.
         config_: Every setting, as it was resolved.
+        members_: The `name`, `weight` and `reason` of each member of the committee.
 
     Examples:
         >>> X = np.random.default_rng(0).normal(size=(200, 2))
@@ -104,7 +105,7 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         job = Job.with_defaults(settings, domains, typed)
         job.classes, job.labels = list(map(str, self.classes_)), labels
         self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))
-        self.config_ = job.config
+        self.config_, self.members_ = job.config, self._model.model.notes.get("members", [])
         self._n_features_out = self._model.model.features(job.problem.source, np.arange(1)).shape[1]
         return self
 

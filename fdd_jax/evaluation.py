@@ -46,6 +46,9 @@ class Evaluator:
         return task.metrics(self._on_source(model), score) | {"cross_validation": tallies}
 
     def _on_source(self, model: Model) -> Score:
+        if model.held_out_outputs is not None:
+            labels = self.problem.labels[self.problem.held_out]
+            return model.task.score(labels, model.task.decode(model.held_out_outputs))
         return _score(model, self.problem.source, self.problem.labels, self.problem.held_out, SOURCE)
 
     def _on_test(self, model: Model) -> Score:

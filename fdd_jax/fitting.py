@@ -81,7 +81,9 @@ class Job:
 
     @cached_property
     def learner(self) -> Learner:
-        return learner_for(self.watched, pixels=isinstance(self.encoder, ImageEncoder))
+        return learner_for(
+            self.watched, isinstance(self.encoder, ImageEncoder), getattr(self.encoder, "parts", {})
+        )
 
     @cached_property
     def problem(self) -> Problem:

@@ -13,12 +13,16 @@ from fdd_jax import devices
 from fdd_jax.compiled import bounded_programs
 from fdd_jax.inference import infer
 from fdd_jax.problem import TARGET, Rows
-from fdd_jax.tasks import Classification, Task
+from fdd_jax.tasks import Task, rebuild_task
 
 # A saved model names its function by one of these keys, so that opening it runs no code of its choosing.
 FUNCTIONS = {
     "network": "fdd_jax.models.network_function:NetworkFunction",
     "gapboost": "fdd_jax.boosting.ensemble:EnsembleFunction",
+    "linear": "fdd_jax.models.linear:LinearFunction",
+    "trees": "fdd_jax.models.trees:TreesFunction",
+    "committee": "fdd_jax.models.committee:CommitteeFunction",
+    "columns": "fdd_jax.models.committee:OnColumns",
 }
 
 
@@ -46,12 +50,15 @@ class Model:
     Attributes:
         variables: Nested dicts of NumPy arrays.
         notes: JSON about how training went, for the report. Predictions do not depend on it.
+        held_out_outputs: If it trained on the problem's held-out rows in the end, its outputs for them from
+            before that. They are not saved.
     """
 
     task: Task
     function: Function
     variables: dict[str, Any]
     notes: dict[str, Any] = field(default_factory=dict)
+    held_out_outputs: np.ndarray | None = None
 
     def outputs(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
         """Logits, for the row numbers in `chosen` or for all rows."""
@@ -74,7 +81,7 @@ class Model:
 
     @classmethod
     def rebuild(cls, description: dict[str, Any], variables: dict[str, Any]) -> Self:
-        task, function = Classification(**description["task"]), rebuild_function(description["function"])
+        task, function = rebuild_task(description["task"]), rebuild_function(description["function"])
         return cls(task, function, variables, description["notes"])
 
     @bounded_programs()

@@ -10,6 +10,8 @@ from jax import Array
 
 from fdd_jax.losses import at_predicted_class
 
+VOTE_FLOOR = 0.02
+
 
 class Score(NamedTuple):
     """The items of each class that were scored, and those of them that were predicted right."""
@@ -55,6 +57,15 @@ class Classification:
         odds = outputs.__array_namespace__().exp(outputs - outputs.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
+    def vote(self, outputs: Any) -> Any:
+        """What a committee averages: log-probabilities, with a floor, so that no member has a veto."""
+        return outputs.__array_namespace__().log(self.decode(outputs) + VOTE_FLOOR / self.classes)
+
+    def constant(self, labels: np.ndarray) -> np.ndarray:
+        """For each label, the outputs of the best model that ignores the rows."""
+        counts = np.bincount(labels, minlength=self.classes)
+        return np.tile(np.log(counts + 1e-6, dtype=np.float32), (len(labels), 1))
+
     def score(self, labels: np.ndarray, predicted: np.ndarray) -> Score:
         """Of decoded predictions, on the rows that have a label."""
         scored = labels[labels >= 0], labels[labels == predicted.argmax(axis=1)]
@@ -69,3 +80,7 @@ class Classification:
 
 
 Task = Classification
+
+
+def rebuild_task(description: dict[str, Any]) -> Task:
+    return Classification(**description)

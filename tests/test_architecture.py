@@ -16,7 +16,7 @@ LAYERS = [
     "problem",
     "inference data",
     "model datasets models boosting",
-    "data.sources theory",
+    "data.sources theory models.committee",
     "encoders objectives shift data.estimator_inputs",
     "training boosting.classifier",
     "learners",

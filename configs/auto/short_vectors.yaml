@@ -1,5 +1,4 @@
-# For tables and arrays of few columns, whose rules take longer to learn, in steps that cost little.
+# For tables and arrays of few columns. On those, a network's own guesses teach it nothing.
 base: auto/vectors
 network: {dropout: 0.1}
-steps: 2400
-log_every: 75
+self_training: 0.0

@@ -6,7 +6,6 @@ augment: warp
 network: {width: 256, activation: leaky_relu, channel_dropout: 0.1, norm_statistics: source}
 method: jeffreys
 eta: 0.5
-gammas: [0.5, 0.5]
 self_training: 0.5
 class_shares: estimated
 warmup: 0.125
@@ -14,3 +13,5 @@ reversal_max: 0.6
 reversal_steps: 200
 steps: 2000
 evaluations: 4
+per_method:
+  jeffreys: {gammas: [0.5, 0.5]}

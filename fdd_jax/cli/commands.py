@@ -121,6 +121,8 @@ def _print_results(results: "Results", workdir: Path) -> None:
         "Oracle (best evaluation, picked by target labels)": result["oracle_target_accuracy"],
         "Target accuracy without adaptation": baseline and baseline["target_accuracy"],
     }
+    if "members_summary" in result:
+        print(result["members_summary"])
     for title, value in lines.items():
         if value is not None:
             print(f"{title}: {value:.2%}")

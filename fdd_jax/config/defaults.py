@@ -57,7 +57,11 @@ def describe(config: Config) -> str:
         else f", {config.steps:,} steps of {config.batch_size} items a domain"
     )
     machine = f"{jax.device_count()} {jax.default_backend().upper()} device{'s' * (jax.device_count() > 1)}"
-    return f"{config.method} with {backbone}{length}, on {machine}"
+    picked = f"{config.method} with {backbone}{length}"
+    if config.method != "gapboost" and set(config.members) != {"network"}:
+        network = f"; its networks are {picked}" if "network" in config.members else ""
+        picked = f"a committee ({', '.join(config.members)}){network}"
+    return f"{picked}, on {machine}"
 
 
 def _look_at(data: Dataset) -> tuple[bool, bool]:

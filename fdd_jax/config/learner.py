@@ -1,10 +1,12 @@
 """From a config to a learner. Each setting is read only where it has an effect."""
 
 import json
+from collections.abc import Collection
 from dataclasses import fields, replace
 
 import jax
 
+from fdd_jax.config.committee import committee_for
 from fdd_jax.config.objective import objective_for, require_fixed_features
 from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError
@@ -20,9 +22,11 @@ from fdd_jax.training.optimizer import Cosine, Halving, Inverse, Sgd
 from fdd_jax.training.recipe import Recipe
 
 
-def learner_for(config: Config, pixels: bool = False) -> Learner:
-    """`pixels` tells whether the encoded rows are images."""
+def learner_for(config: Config, pixels: bool = False, parts: Collection[str] = ()) -> Learner:
+    """`pixels` tells whether the encoded rows are images, and `parts` what kinds of columns they have."""
     if config.method != "gapboost":
+        if set(config.members) != {"network"}:
+            return committee_for(config, parts, pixels, network_learner)
         return network_learner(config, pixels)
     if not config.fixed_features:
         raise UserError("method=gapboost trains no backbone. Give a pretrained one, with frozen=true.")

@@ -72,6 +72,7 @@ class Config(Section):
     class_depth: Count | None = None
 
     # Model
+    members: Annotated[tuple[Literal["linear", "trees", "network"], ...], Field(min_length=1)] = ("network",)
     backbone: str = "none"
     frozen: bool = False
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -139,13 +139,21 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     accuracies = [
         record["target_accuracy"] for record in log.records if record.get("target_accuracy") is not None
     ]
-    return scores | {
-        "oracle_target_accuracy": max(accuracies, default=None),
-        "steps": max((record["step"] for record in log.records), default=0),
-        "seconds": log.seconds,
-        "versions": {"fdd-jax": __version__} | {name: version(name) for name in _LIBRARIES},
-        "devices": [device.device_kind for device in jax.devices()],
-    }
+    if accuracies:
+        # The log follows one network, and a committee can beat it.
+        accuracies.append(scores["target_accuracy"])
+    noted = {name: model.notes[name] for name in ("members", "members_summary") if name in model.notes}
+    return (
+        scores
+        | noted
+        | {
+            "oracle_target_accuracy": max(accuracies, default=None),
+            "steps": max((record["step"] for record in log.records), default=0),
+            "seconds": log.seconds,
+            "versions": {"fdd-jax": __version__} | {name: version(name) for name in _LIBRARIES},
+            "devices": [device.device_kind for device in jax.devices()],
+        }
+    )
 
 
 def _adopt(trial: RunFolder, run: RunFolder, log: MetricsLog) -> Result:

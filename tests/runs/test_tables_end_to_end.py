@@ -226,7 +226,7 @@ def test_a_nan_names_its_step_and_keeps_the_last_checkpoint(adapt, tmp_path, mon
     )
     monkeypatch.syspath_prepend(tmp_path)
     assert "at step 50." in adapt(tmp_path / "run", "method=breaking:at_50", "warmup=0.0", status=2)
-    assert [path.name for path in (tmp_path / "run/checkpoints").iterdir()] == ["40"]
+    assert [path.name for path in (tmp_path / "run/checkpoints").glob("[0-9]*")] == ["40"]
 
 
 def test_a_later_format_is_refused(run, fdd, tmp_path):

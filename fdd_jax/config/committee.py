@@ -1,0 +1,49 @@
+"""From `members`, and the kinds of columns in the data, to a committee."""
+
+from collections.abc import Callable, Collection
+
+from fdd_jax.config.schema import Config
+from fdd_jax.errors import UserError
+from fdd_jax.learners.base import Learner
+from fdd_jax.learners.committee import Committee
+from fdd_jax.learners.evidence import Bounded, Vouched
+from fdd_jax.learners.linear import LinearLearner
+from fdd_jax.learners.members import Adapted, Member
+from fdd_jax.learners.trees import BoostedTreesLearner, ExtraTreesLearner, suits_trees
+
+COLUMNS = ("numbers", "categories")
+NETWORK_SHARE = 1 / 8
+SELF_TRAINED_SHARE = 1 / 2
+
+
+def committee_for(
+    config: Config, parts: Collection[str], pixels: bool, network_for: Callable[[Config], Learner]
+) -> Committee:
+    if pixels:
+        raise UserError(
+            f"members={list(config.members)} needs fixed features. For images, set frozen=true with a "
+            "pretrained backbone, or members=[network]."
+        )
+    # Words and embeddings fall into clusters that follow the classes. A table's columns often do not.
+    clustered = not set(parts) & set(COLUMNS)
+    members = []
+    if "network" in config.members:
+        learner, adapted = network_for(config), None
+        if config.adapts:
+            adapted = Adapted("adapted network", learner, Vouched() if clustered else Bounded(NETWORK_SHARE))
+            learner = network_for(config.model_copy(update={"method": "source_only"}))
+        members.append(Member("source-only network", learner, adapted))
+    if "linear" in config.members:
+        self_trained = Adapted("self-trained linear model", LinearLearner(True), Bounded(SELF_TRAINED_SHARE))
+        members.append(
+            Member("linear model", LinearLearner(), self_trained if config.adapts and clustered else None)
+        )
+    if "trees" in config.members:
+        trees: dict[str, Learner] = {
+            "boosted trees": BoostedTreesLearner(),
+            "extra trees": ExtraTreesLearner(config.seed),
+        }
+        members += [
+            Member(name, learner, reads=COLUMNS, affordable=suits_trees) for name, learner in trees.items()
+        ]
+    return Committee(tuple(members), config.adapts, config.seed)

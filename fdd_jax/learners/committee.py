@@ -1,0 +1,152 @@
+"""A committee: an anchor that never sees the target, and adapted members of bounded influence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fdd_jax.errors import UserError
+from fdd_jax.learners import evidence
+from fdd_jax.learners.evidence import Verdict
+from fdd_jax.learners.members import Member
+from fdd_jax.learners.samples import target_sample
+from fdd_jax.learners.tally import Tally
+from fdd_jax.learners.views import instrument_views
+from fdd_jax.model import Model
+from fdd_jax.problem import SOURCE, Problem, split_source
+from fdd_jax.training.hooks import NO_HOOKS, Hooks
+
+_CHECKED_SHARE = 0.2
+_JUDGED_ROWS = 4000
+_CAUTION = 4
+_TOO_WEAK = Verdict(0, "learned too little of the source")
+_COLLAPSED = Verdict(0, "gave nearly every target item the same answer")
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What source rows that the members did not train on say about them.
+
+    Attributes:
+        parts: Each passing member's part of the anchor.
+        outputs: The anchor's, for those rows.
+    """
+
+    parts: dict[str, float]
+    sharpness: float
+    disagreement: float
+    outputs: np.ndarray
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Fits its members, and weighs them without target labels.
+
+    The members are tried on held-out source rows. Those that pass are refitted on all rows, and are the
+    anchor. Then their adapted forms, and the anchor on other views of the target, each take a share of the
+    weight from those before them.
+
+    Attributes:
+        members: The first one gives the features, and its training is what the hooks are shown.
+        adapts: Whether to look at the target at all. If not, no member may have an adapted form.
+    """
+
+    members: tuple[Member, ...]
+    adapts: bool = True
+    seed: int = 0
+
+    def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
+        members = [member for member in self.members if member.suits(problem)]
+        if not members:
+            raise UserError("No member of the committee suits this data. Add linear or network to members.")
+        first, trial = members[0], self._try(members, problem, hooks)
+        models = {
+            member.name: member.fit(member.learner, _with_all_rows(problem), _aside(hooks, member.name))
+            for member in members
+            if member.name in trial.parts or (member is first and not member.adapted)
+        }
+        tally = Tally(trial.parts, models)
+        for member in members:
+            if member.name not in trial.parts:
+                tally.seat(member.name, _TOO_WEAK)
+        sharpness, measured = trial.sharpness, {"source_disagreement": trial.disagreement}
+        if self.adapts:
+            measured["target_disagreement"] = on_target = _adapt(tally, members, problem, hooks)
+            # The trial measured the anchor alone, and on rows where its members may have agreed far better.
+            likeness = min(1, (trial.disagreement + 1e-3) / (on_target + 1e-3))
+            sharpness **= tally.anchor_share * (likeness**_CAUTION if sharpness > 1 else 1)
+        model = tally.model(problem.task, problem.source.shape[1], (first.adapted or first).name, sharpness)
+        held_out_outputs = trial.outputs if len(problem.held_out) else None
+        return replace(model, notes=model.notes | measured, held_out_outputs=held_out_outputs)
+
+    def _try(self, members: list[Member], problem: Problem, hooks: Hooks) -> _Trial:
+        task, trial = problem.task, problem
+        if not len(problem.held_out):
+            kept, held = split_source(problem.labels[problem.train], _CHECKED_SHARE, self.seed)
+            trial = replace(problem, train=problem.train[kept], held_out=problem.train[held])
+        votes, labels = {}, trial.labels[trial.held_out]
+        for member in members:
+            is_shown = member is members[0] and not member.adapted
+            model = member.fit(
+                member.learner, trial, hooks if is_shown else _aside(hooks, f"{member.name}, trial")
+            )
+            votes[member.name] = task.vote(model.outputs(trial.source, trial.held_out, SOURCE))
+        weak = evidence.unskilled(task, votes, labels)
+        weights = {member.name: member.weight for member in members if member.name not in weak}
+        parts = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+        pooled = _pool(votes, parts)
+        sharpness = evidence.sharpness(task, pooled, labels)
+        return _Trial(
+            parts, sharpness, evidence.disagreement(task, [votes[name] for name in parts]), sharpness * pooled
+        )
+
+
+def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks) -> float:
+    """Seats the adapted members and the views. Returns the anchor's disagreement on the target."""
+    task, target = problem.task, target_sample(problem, _JUDGED_ROWS)
+
+    def anchor_votes(rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: task.vote(tally.models[name].outputs(rows)) for name in tally.anchor}
+
+    plain = anchor_votes(target)
+    anchor = _pool(plain, tally.anchor)
+    for member in reversed(members):
+        adapted, passed, is_shown = member.adapted, member.name in tally.anchor, member is members[0]
+        if not (adapted and (passed or is_shown)):
+            continue
+        # The one that is shown leaves the held-out rows alone, so that its scores on them are honest.
+        arguments = (problem, hooks) if is_shown else (_with_all_rows(problem), _aside(hooks, adapted.name))
+        tally.models[adapted.name] = model = member.fit(adapted.learner, *arguments)
+        votes = task.vote(model.outputs(target))
+        if not passed:
+            verdict = _TOO_WEAK
+        elif evidence.has_collapsed(task, anchor, votes):
+            verdict = _COLLAPSED
+        else:
+            verdict = adapted.rule(
+                member.narrowed(problem), target[:, member.columns(problem)], anchor, votes
+            )
+        tally.seat(adapted.name, verdict)
+    for name, view in instrument_views(problem).items():
+        tally.seat(
+            name, evidence.weigh_view(task, [*plain.values()], [*anchor_votes(view(target)).values()]), view
+        )
+    return evidence.disagreement(task, [*plain.values()])
+
+
+def _pool(votes: dict[str, np.ndarray], parts: dict[str, float]) -> np.ndarray:
+    return np.sum([part * votes[name] for name, part in parts.items()], axis=0)
+
+
+def _with_all_rows(problem: Problem) -> Problem:
+    """On a small source, which rows were held out would otherwise move the result by points."""
+    rows = np.union1d(problem.train, problem.held_out).astype(np.int32)
+    return replace(problem, train=rows, held_out=problem.held_out[:0])
+
+
+def _aside(hooks: Hooks, name: str) -> Hooks:
+    """For a fit that can resume and shows its progress, but is neither scored nor logged."""
+    return Hooks(
+        checkpoints=hooks.checkpoints and hooks.checkpoints.within(name),
+        checkpoint_every=hooks.checkpoint_every,
+        progress=hooks.progress and name,
+    )

@@ -1,0 +1,85 @@
+"""Logistic regression, on the source alone or on its own guesses for the target too."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdd_jax.learners.samples import Sample, source_sample, target_sample
+from fdd_jax.model import Model
+from fdd_jax.models.linear import LinearFunction
+from fdd_jax.objectives.guessing import margins_of, surest_of_each_class
+from fdd_jax.problem import Problem
+from fdd_jax.training.hooks import NO_HOOKS, Hooks
+
+MOST_VALUES = 20_000_000
+# The prior variance of a logit, over the source's rows. Word counts carry over best with a tight one.
+_PRIOR_VARIANCE = {"words": 3.0}
+_USUAL_PRIOR_VARIANCE = 30.0
+_STANDARDISED = ("numbers", "categories")
+_TRUSTED_SHARES = (0.5, 0.7, 0.9)
+# Guesses are weighted this far towards the source's class shares: at 0 one class can swallow the rest,
+# and at 1 the target's shares cannot differ.
+_PULL = 0.5
+
+
+@dataclass(frozen=True)
+class LinearLearner:
+    """Attributes:
+    self_training: Whether to refit a few times, adding the surest guesses of each class in the target.
+    """
+
+    self_training: bool = False
+
+    def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
+        classes = problem.task.classes
+        most = MOST_VALUES // max(problem.source.shape[1], classes)
+        source = source_sample(problem, most)
+        scales = column_scales(source.rows, problem)
+        kernel, bias = logistic_regression(source, scales, classes)
+        if self.self_training:
+            target = target_sample(problem, most)
+            for share in _TRUSTED_SHARES:
+                guessed = _surest(target, target @ kernel + bias, share, source)
+                both = Sample(*map(np.concatenate, zip(source, guessed, strict=True)))
+                kernel, bias = logistic_regression(both, scales, classes)
+        return Model(problem.task, LinearFunction(), {"kernel": kernel, "bias": bias})
+
+
+def column_scales(rows: np.ndarray, problem: Problem) -> np.ndarray:
+    """Factors for the columns, under which one penalty suits every kind and number of them."""
+    scales = np.ones(rows.shape[1], np.float32)
+    for kind, columns in (problem.parts or {"numbers": slice(None)}).items():
+        variance = max(rows[:, columns].var(axis=0, dtype=np.float64).sum(), 1e-12)
+        scale = np.sqrt(_PRIOR_VARIANCE.get(kind, _USUAL_PRIOR_VARIANCE) / variance)
+        scales[columns] = min(scale, 1) if kind in _STANDARDISED else scale
+    return scales
+
+
+def logistic_regression(sample: Sample, scales: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel and bias that give logits. A class that the sample lacks is never predicted."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    centre = sample.rows.mean(axis=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = LogisticRegression(max_iter=200).fit(
+            (sample.rows - centre) * scales, sample.labels, sample.weights
+        )
+    kernel, bias = np.zeros((len(scales), classes), np.float32), np.zeros(classes, np.float32)
+    bias[np.setdiff1d(np.arange(classes), fitted.classes_)] = -1e4
+    # For two classes there is one logit, that of the second.
+    fitted_classes = fitted.classes_[-len(fitted.coef_) :]
+    kernel[:, fitted_classes] = (fitted.coef_ * scales).T
+    bias[fitted_classes] = fitted.intercept_ - centre @ kernel[:, fitted_classes]
+    return kernel, bias
+
+
+def _surest(target: np.ndarray, logits: np.ndarray, share: float, source: Sample) -> Sample:
+    guesses = logits.argmax(axis=1)
+    trusted = surest_of_each_class(guesses, margins_of(logits), share)
+    guesses = guesses[trusted]
+    weights = (np.bincount(source.labels, source.weights)[guesses] / np.bincount(guesses)[guesses]) ** _PULL
+    # However large the target is, its guesses never outweigh the source's labels.
+    total = min(len(guesses), source.weights.sum())
+    return Sample(target[trusted], guesses, weights * total / weights.sum())
