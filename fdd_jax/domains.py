@@ -72,6 +72,8 @@ def _settings_for(data: Dataset) -> list[str]:
     listed = data.kind == "image_files" and (
         os.path.isfile(data.name) or any(Path(data.name).glob("metadata.*"))
     )
+    if data.kind == "table" and data.content.of_files:
+        return [*keys, "encoding", "class_depth"]
     if data.kind == "table" or listed:
         keys += ["label", "id_column", "ignore_columns", "encoding"]
     if data.kind == "table":
@@ -84,7 +86,7 @@ def _settings_for(data: Dataset) -> list[str]:
 
 
 def source_classes(source: Dataset, declared: bool = False) -> list[str]:
-    if source.kind == "table" and not source.content.label_column:
+    if source.kind == "table" and not (source.content.label_column or source.content.of_files):
         raise UserError(
             f"{source.name} has no label column. Name it with --label COLUMN, or label=COLUMN. "
             f"Its columns are {first_few(source.content.columns, 20)}."
@@ -104,10 +106,10 @@ def _hash(data: Dataset) -> str:
     content: Any
     if data.kind == "image_files":
         content = b"".join(image_digests(data)) + "\0".join(map(str, data.items)).encode(errors="replace")
+    elif data.kind == "table" and (data.content.of_files or is_named_set(data.name)):
+        content = ascii(data.content.sample.values.to_pydict()).encode()
     elif not is_named_set(data.name):
         content = file_digest(data.name)
-    elif data.kind == "table":
-        content = ascii(data.content.sample.values.to_pydict()).encode()
     else:
         content = np.ascontiguousarray(data.content)
     digest.update(content)

@@ -2,13 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 from fdd_jax.errors import UserError
+
+# `read_json`, or a function like it that brings earlier formats up to date.
+ReadSettings = Callable[[Path], Any]
 
 
 @contextmanager

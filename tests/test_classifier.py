@@ -72,7 +72,9 @@ def test_scikit_learns_checks(estimator, check):
 def test_texts_and_labels_with_gaps():
     texts = [f"{word} film, seen on day {day}" for day in range(30) for word in ("great", "awful")]
     y = pd.Series([None, "Bad", *["good", "bad"] * 29], dtype="string")
-    model = FDDClassifier(steps=100).fit(texts, y, X_target=pd.Series(texts))
+    model = FDDClassifier(steps=100, settings={"text_encoder": "none"}).fit(
+        texts, y, X_target=pd.Series(texts)
+    )
     assert model.classes_.tolist() == ["bad", "good"]
     assert model.predict(["a great film", "an awful film"]).tolist() == ["good", "bad"]
 

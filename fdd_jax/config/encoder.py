@@ -5,7 +5,9 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.base import Encoder, holds_images
 from fdd_jax.encoders.frozen import FrozenEncoder
 from fdd_jax.encoders.images import ImageEncoder
+from fdd_jax.encoders.sentences import SentenceEncoder
 from fdd_jax.encoders.tabular import TabularEncoder
+from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.errors import UserError
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.plugins import is_plugin
@@ -18,7 +20,10 @@ def encoder_for(config: Config, source: Dataset, target: Dataset) -> Encoder:
     if not holds_images(source):
         if config.frozen or not (config.backbone == "none" or is_plugin(config.backbone)):
             raise UserError(f"{source.name} holds no images, so it needs backbone=none and frozen=false.")
-        return TabularEncoder.fit(source, target if config.adapts else None)
+        table = TabularEncoder.fit(source, target if config.adapts else None)
+        if table.schema.having("text") and config.text_encoder != "none":
+            return TextEncoder.extending(table, SentenceEncoder(config.text_encoder))
+        return table
     if config.frozen:
         return FrozenEncoder(config.backbone, "float32" if config.precision == "auto" else config.precision)
     if config.backbone == "none":

@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package; a checkout, beside it.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 # As YAML, `label=007` would become 7, and `label=no` False.
-_VERBATIM_KEYS = ("source", "target", "target_test", "label", "id_column", "root")
+_VERBATIM_KEYS = ("source", "target", "target_test", "label", "id_column", "root", "text_encoder")
 
 
 def load_config(name: str | Path, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Config:

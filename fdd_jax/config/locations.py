@@ -18,6 +18,11 @@ def with_absolute_paths(config: Config) -> Config:
         # As with data, a name wins over a folder of the same name.
         if config.backbone not in ("none", "lenet", *HUB_NAMES):
             paths["backbone"] = config.backbone
+    if Path(config.text_encoder).expanduser().is_dir() and config.text_encoder != "none":
+        from fdd_jax.models.text_models import TEXT_ENCODERS
+
+        if config.text_encoder not in TEXT_ENCODERS.names:
+            paths["text_encoder"] = config.text_encoder
     return config.model_copy(
         update={key: os.path.abspath(os.path.expanduser(path)) for key, path in paths.items()}
     )

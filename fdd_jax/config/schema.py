@@ -75,6 +75,8 @@ class Config(Section):
     members: Annotated[tuple[Literal["linear", "trees", "network"], ...], Field(min_length=1)] = ("network",)
     backbone: str = "none"
     frozen: bool = False
+    class_names: bool | dict[str, str] = True
+    text_encoder: str = "e5_small"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     image_size: Count = 256
     crop_size: Count | None = None

@@ -40,7 +40,7 @@ def read_image_folder(path: str | Path, options: ReadOptions | None = None) -> D
     if folder.is_file():
         folder, items = folder.parent, [folder.name]
     elif folder.is_dir():
-        items = sorted(islice(_walk(folder, "", (folder.resolve(),)), MAX_IMAGES + 1))
+        items = sorted(islice(walk(folder, IMAGE_SUFFIXES), MAX_IMAGES + 1))
     else:
         raise UserError(f"{path} does not exist. Give a folder of images.")
     check_count(len(items), path)
@@ -51,8 +51,8 @@ def read_image_folder(path: str | Path, options: ReadOptions | None = None) -> D
         raise UserError(
             f"Cannot read {len(faults)} of the images in {path}: {first_few(faults)}. Replace or remove them."
         )
-    names, layout = _class_folders(items, path, options.class_depth)
-    data = image_set(path, files, [_printable(item) for item in items], list(map(class_name, names)), options)
+    names, layout = class_folders(items, path, options.class_depth)
+    data = image_set(path, files, [printable(item) for item in items], list(map(class_name, names)), options)
     return replace(data, layout=layout)
 
 
@@ -82,15 +82,19 @@ def file_fault(path: str) -> str | None:
 
 def class_name(text: str) -> str:
     """macOS stores accents apart from their letters; the same class must get the same name everywhere."""
-    return unicodedata.normalize("NFC", _printable(text))
+    return unicodedata.normalize("NFC", printable(text))
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     """Escapes the bytes of a file name that are not UTF-8, which could not be written to a CSV file."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[str]:
+def walk(
+    folder: Path, suffixes: tuple[str, ...], prefix: str = "", ancestors: tuple[Path, ...] = ()
+) -> Iterator[str]:
+    """The relative paths of the files with these endings, but for hidden ones and the system's own."""
+    ancestors = (*ancestors, folder.resolve())
     try:
         entries = list(os.scandir(folder))
     except OSError as error:
@@ -102,12 +106,12 @@ def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[st
             # Links are followed, except those that lead back up.
             real = Path(entry).resolve()
             if not any(ancestor.is_relative_to(real) for ancestor in ancestors):
-                yield from _walk(Path(entry), f"{prefix}{entry.name}/", (*ancestors, real))
-        elif entry.name.lower().endswith(IMAGE_SUFFIXES):
+                yield from walk(Path(entry), suffixes, f"{prefix}{entry.name}/", ancestors)
+        elif entry.name.lower().endswith(suffixes):
             yield prefix + entry.name
 
 
-def _class_folders(items: Sequence[str], path: str | Path, class_depth: int | None) -> tuple[list[str], str]:
+def class_folders(items: Sequence[str], path: str | Path, class_depth: int | None) -> tuple[list[str], str]:
     """Each item's class, and a sentence on the layout if there are folders above the classes."""
     parents = [item.rpartition("/")[0] for item in items]
     folders = {parent: parent.split("/") for parent in set(parents) if parent}

@@ -12,6 +12,7 @@ from fdd_jax.data.image_files import IMAGE_SUFFIXES, read_image_folder
 from fdd_jax.data.image_lists import is_image_list, read_image_list, read_image_table
 from fdd_jax.data.tables import from_frame, read_table, stream_table
 from fdd_jax.data.tables.files import COMPRESSIONS, TABLE_SUFFIXES, format_of
+from fdd_jax.data.text_files import holds_texts, read_text_folder
 from fdd_jax.datasets.digits import DIGIT_SETS, read_digits
 from fdd_jax.datasets.names import is_named_set
 from fdd_jax.datasets.office import read_office
@@ -67,7 +68,7 @@ def _open(data: Any, options: ReadOptions, columns: Sequence[str]) -> Dataset | 
             f"{', '.join(DIGIT_SETS)}, office31/DOMAIN, office_home/DOMAIN or tfds:NAME."
         )
     if path.is_dir():
-        return _read_folder(path, options)
+        return _read_folder(path, options, columns)
     if suffix in IMAGE_SUFFIXES:
         return read_image_folder(path, options)
     if suffix in LIST_SUFFIXES or (suffix == ".txt" and not columns and is_image_list(path, options)):
@@ -77,22 +78,24 @@ def _open(data: Any, options: ReadOptions, columns: Sequence[str]) -> Dataset | 
     if suffix in ARRAY_SUFFIXES:
         return read_array(path, options)
     raise UserError(
-        f"Cannot tell what {data} is. Give a folder of images, or a file ending in "
+        f"Cannot tell what {data} is. Give a folder of images or of .txt files, or a file ending in "
         f"{', '.join((*TABLE_SUFFIXES, *ARRAY_SUFFIXES, *LIST_SUFFIXES))}. "
         f"A table in text may be compressed as {', '.join(COMPRESSIONS)}."
     )
 
 
-def _read_folder(path: Path, options: ReadOptions) -> Dataset:
+def _read_folder(path: Path, options: ReadOptions, columns: Sequence[str]) -> Dataset:
     for metadata in sorted(path.glob("metadata.*")):
         if format_of(metadata) in TABLE_SUFFIXES and (listed := read_image_table(metadata, options)):
             return listed
+    tables = sorted(
+        file.name for file in path.glob("*") if format_of(file) in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES)
+    )
+    if holds_texts(path, sum(not name.lower().endswith(".txt") for name in tables)):
+        return read_text_folder(path, options, columns)
     try:
         return read_image_folder(path, options)
     except UserError as error:
-        tables = sorted(
-            file.name for file in path.glob("*") if format_of(file) in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES)
-        )
         if not tables or "holds no images" not in str(error):
             raise
         raise UserError(f"{path} holds no images, but it holds {first_few(tables)}. {_SEVERAL}") from None

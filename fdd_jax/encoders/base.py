@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 import jax
 
 from fdd_jax.data.dataset import Dataset
+from fdd_jax.files import ReadSettings, read_json
 from fdd_jax.problem import Rows
 
 
@@ -31,7 +32,7 @@ class Encoder(Protocol):
         """Writes all that `load` needs into an existing folder, with no pickles."""
 
     @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    def load(cls, folder: Path, read: ReadSettings = read_json) -> Self: ...
 
 
 def holds_images(data: Dataset) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import json
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +30,7 @@ from fdd_jax.encoders.feature_cache import FeatureCache
 from fdd_jax.encoders.preprocessing import SQUARE_CROP, published_resizing
 from fdd_jax.encoders.saved_weights import read_weights, require_same_model, write_weights
 from fdd_jax.errors import UserError
+from fdd_jax.files import ReadSettings, read_json
 from fdd_jax.models.backbone_layers import IMAGE_SIZE
 from fdd_jax.models.checkpoints import CONFIG, PREPROCESSOR, WEIGHTS, Architecture
 from fdd_jax.models.convolution import CPU_KERNELS
@@ -97,11 +98,10 @@ class FrozenEncoder:
         (folder / _SETTINGS_FILE).write_text(json.dumps(settings, indent=2))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        settings = json.loads((folder / _SETTINGS_FILE).read_text())
+    def load(cls, folder: Path, read: ReadSettings = read_json) -> Self:
+        settings = read(folder / _SETTINGS_FILE)
         encoder = cls(settings["backbone"], settings["precision"])
-        # A run that does not say was trained on square crops of images that were decoded in full.
-        encoder.resizing = Resizing(**settings.get("resizing", asdict(replace(SQUARE_CROP, draft=False))))
+        encoder.resizing = Resizing(**settings["resizing"])
         if "architecture" in settings:
             variables = read_weights(folder / _WEIGHTS_FILE, settings["sha256"])
             encoder._weights = settings["architecture"], variables

@@ -22,8 +22,13 @@ def warn_of_blanks(data: Dataset, blank: np.ndarray) -> None:
 
 
 def blank_rows(encoder: object, data: Dataset) -> np.ndarray:
-    """The items whose every feature is missing. A category of the source, such as `None`, is a value."""
-    if not isinstance(encoder, TabularEncoder):
+    """The items whose every feature is missing. A category of the source, such as `None`, is a value.
+
+    So is an empty text, where there is nothing but text.
+    """
+    if not isinstance(encoder, TabularEncoder) or not (
+        encoder.schema.width or encoder.schema.having("category")
+    ):
         return np.zeros(len(data), bool)
     schema = encoder.schema
     if data.kind == "matrix":

@@ -17,7 +17,7 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.decoding import DECODING_VERSION, MODES, image_chunks, image_digests, require_images
 from fdd_jax.data.resizing import Resizing
 from fdd_jax.errors import UserError
-from fdd_jax.files import read_json, write_json
+from fdd_jax.files import ReadSettings, read_json, write_json
 from fdd_jax.paths import cache_dir
 
 MAX_BYTES_IN_MEMORY = 256 * 2**20
@@ -101,9 +101,8 @@ class ImageEncoder:
         write_json(folder / "images.json", asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        # A run that does not say decoded its images in full.
-        return cls(**{"draft": False} | read_json(folder / "images.json"))
+    def load(cls, folder: Path, read: ReadSettings = read_json) -> Self:
+        return cls(**read(folder / "images.json"))
 
 
 def _is_complete(path: Path, shape: tuple[int, ...]) -> bool:

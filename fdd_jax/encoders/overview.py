@@ -7,6 +7,7 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.labels import class_indices
 from fdd_jax.encoders.columns import Column
 from fdd_jax.encoders.tabular import TabularEncoder
+from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.errors import first_few
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ",": "decimal comma"}
@@ -14,6 +15,7 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ",": "
 
 def describe_items(role: str, data: Dataset) -> list[str]:
     things = {"table": "rows", "matrix": "signals" if data.channels else "rows"}.get(data.kind, "images")
+    things = "texts" if getattr(data.content, "of_files", False) else things
     limits = data.options.pixel_range
     scale = (
         f", from black at {limits[0]:g} to white at {limits[1]:g}" if limits and things == "images" else ""
@@ -44,6 +46,8 @@ def describe_columns(encoder: TabularEncoder, source: Dataset) -> list[str]:
     if not schema.columns:
         return [f"{numbers}: {schema.width:,} columns"]
     titles = {"number": numbers, "date": "Dates", "category": "Categories", "text": "Free text"}
+    if isinstance(encoder, TextEncoder):
+        titles["text"] = f"Free text, for the encoder {encoder.sentences.name}"
     groups = {title: list(map(_noted, schema.having(meaning))) for meaning, title in titles.items()}
     groups["Ignored"] = [
         *(f"{name} (names the items)" for name in [source.content.id_column] if name),

@@ -18,6 +18,7 @@ from fdd_jax.encoders.extraction import Extractor
 from fdd_jax.encoders.feature_cache import FeatureCache
 from fdd_jax.encoders.saved_weights import read_weights, require_same_model, write_weights
 from fdd_jax.errors import UserError
+from fdd_jax.files import ReadSettings, read_json
 from fdd_jax.models.bert import PADDING
 from fdd_jax.models.checkpoints import WEIGHTS
 from fdd_jax.models.hub import Catalogue, fingerprint
@@ -111,8 +112,8 @@ class SentenceEncoder:
         (folder / _SETTINGS_FILE).write_text(json.dumps(settings, indent=2))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        settings = json.loads((folder / _SETTINGS_FILE).read_text())
+    def load(cls, folder: Path, read: ReadSettings = read_json) -> Self:
+        settings = read(folder / _SETTINGS_FILE)
         encoder = cls(settings["name"])
         encoder.model = TextModel(**settings["model"])
         if "sha256" in settings:

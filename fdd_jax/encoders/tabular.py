@@ -12,9 +12,8 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.columns import Column
 from fdd_jax.encoders.schema import Raw, Schema
 from fdd_jax.encoders.transforms import Projection, Scaler, TfIdf, root_shares
-from fdd_jax.encoders.words import SPACED_WORD
 from fdd_jax.errors import UserError
-from fdd_jax.files import read_arrays, read_json, replacing, write_json
+from fdd_jax.files import ReadSettings, read_arrays, read_json, replacing, write_json
 
 if TYPE_CHECKING:
     import jax
@@ -88,7 +87,9 @@ class TabularEncoder:
             )
         rows = np.empty((len(data), width), np.float32)
         for raw in self.schema.chunks(data):
-            rows[start : (start := start + len(raw.categories))] = self._rows(np, self._narrow(raw))
+            block = self._rows(np, self._narrow(raw))
+            # A subclass fills in any further parts.
+            rows[start : (start := start + len(block)), : block.shape[1]] = block
         return rows
 
     def input_spec(self) -> "jax.ShapeDtypeStruct":
@@ -140,12 +141,9 @@ class TabularEncoder:
             np.savez(file, offsets=self.offsets, **arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        settings = read_json(folder / "tabular.json")
-        schema = {"word": SPACED_WORD} | settings["schema"]
-        for column in schema["columns"]:
-            if (day_first := column.pop("day_first", None)) is not None:
-                column["rule"] = "dmy" if day_first else "mdy"
+    def load(cls, folder: Path, read: ReadSettings = read_json) -> Self:
+        settings = read(folder / "tabular.json")
+        schema = settings["schema"]
         schema["columns"] = [Column(**column) for column in schema["columns"]]
         fields: dict[str, dict[str, np.ndarray]] = {}
         for path, array in read_arrays(folder / "tabular.npz").items():

@@ -15,6 +15,7 @@ from fdd_jax.config.typed import Typed
 from fdd_jax.domains import read_domains
 from fdd_jax.encoders.base import holds_images
 from fdd_jax.encoders.overview import describe_columns, describe_items, describe_labels
+from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.fitting import Job
 from fdd_jax.runs.eta_sweep import run_best_eta
 from fdd_jax.runs.folder import RunFolder
@@ -42,9 +43,11 @@ def adapt_command(settings: Settings, typed: Typed, workdir: Path, etas: Sequenc
 
 
 def dry_run(settings: Settings, typed: Typed) -> Iterator[str]:
-    """What `adapt_command` would say before it trains. It refuses the same, but reads no image in full."""
+    """What `adapt_command` would say before it trains. It refuses the same, but runs nothing pretrained."""
     job = plan(settings, typed)
     yield from overview(job)
+    if isinstance(job.encoder, TextEncoder):
+        job.encoder = job.encoder.table
     _ = job.options
 
 

@@ -1,4 +1,4 @@
-"""A run's model as one archive that needs only JAX."""
+"""A run's model as one archive that runs without this package."""
 
 import json
 import zipfile
@@ -9,8 +9,12 @@ from jax import Array
 
 from fdd_jax.data.arrays import ARRAY_SUFFIXES
 from fdd_jax.data.tables.files import TABLE_SUFFIXES
+from fdd_jax.encoders.base import Encoder
+from fdd_jax.encoders.tabular import TabularEncoder
+from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.errors import UserError
 from fdd_jax.files import replacing
+from fdd_jax.models.text_models import TOKENIZER
 from fdd_jax.predictor import Predictor
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.outputs import claiming
@@ -25,7 +29,7 @@ USAGE = (
 
 
 def export(path: Path, out: Path, overwrite: bool = False) -> None:
-    """Writes a zip of `model.jaxexport` and `model.json`."""
+    """Writes a zip of `model.jaxexport` and `model.json`, with the tokenizer if the model reads text."""
     if out.suffix.lower() in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES):
         raise UserError(f"--out {out} is named like data, but an export is a zip archive. End it in .zip.")
     model = load(path)
@@ -41,10 +45,14 @@ def _write_archive(model: Predictor, out: Path) -> None:
 
     batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("items"), *item.shape), item.dtype)
     program = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(batch)
+    files = (
+        {TOKENIZER: model.encoder.sentences.tokenizer_json} if isinstance(model.encoder, TextEncoder) else {}
+    )
     description = {
         "format": 1,
         "usage": USAGE,
         "jax": jax.__version__,
+        "requires": ["jax", "flatbuffers", *_to_prepare_input(model.encoder)],
         "classes": model.classes,
         "columns": list(getattr(model.encoder, "columns", ())),
         "input": model.encoder.describe(),
@@ -52,3 +60,11 @@ def _write_archive(model: Predictor, out: Path) -> None:
     with replacing(out) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr("model.jaxexport", bytes(program.serialize()))
         archive.writestr("model.json", json.dumps(description, indent=2, ensure_ascii=False))
+        for name, content in files.items():
+            archive.writestr(name, content)
+
+
+def _to_prepare_input(encoder: Encoder) -> list[str]:
+    if isinstance(encoder, TextEncoder):
+        return ["tokenizers"]
+    return [] if isinstance(encoder, TabularEncoder) else ["pillow"]

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fdd_jax.files import intact
+from fdd_jax.encoders.words import SPACED_WORD
+from fdd_jax.files import intact, read_json
 from fdd_jax.plugins import is_plugin
 
 FORMAT = 2
@@ -40,6 +41,21 @@ def current_manifest(manifest: dict[str, Any], weights: Path) -> dict[str, Any]:
     images = config["backbone"] != "none" and not is_plugin(config["backbone"])
     reading = manifest["reading"] | {"array_kind": "images" if images else None}
     return manifest | {"format": FORMAT, "config": config, "model": model, "reading": reading}
+
+
+def read_encoder_settings(path: Path) -> dict[str, Any]:
+    """Format 1 decoded images in full, cropped every backbone's alike, and had fewer rules for cells."""
+    settings = read_json(path)
+    if path.name == "images.json":
+        return {"draft": False} | settings
+    if path.name == "frozen.json":
+        return {"resizing": {"size": 256, "crop": 224, "draft": False}} | settings
+    if path.name == "tabular.json":
+        settings["schema"].setdefault("word", SPACED_WORD)
+        for column in settings["schema"]["columns"]:
+            if (day_first := column.pop("day_first", None)) is not None:
+                column["rule"] = "dmy" if day_first else "mdy"
+    return settings
 
 
 def current_checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from fdd_jax.model import Model
 from fdd_jax.models.pretrained import read_tensors
 from fdd_jax.predictor import Predictor
 from fdd_jax.runs.folder import RunFolder
+from fdd_jax.runs.migration import read_encoder_settings
 
 
 def load(path: str | Path) -> Predictor:
@@ -29,7 +30,7 @@ def load(path: str | Path) -> Predictor:
     run.read_result()
     return Predictor(
         read_model(run),
-        load_encoder(run.encoder),
+        load_encoder(run.encoder, read_encoder_settings),
         ReadOptions(**manifest["reading"]),
         manifest["classes"],
         manifest["label_type"],

@@ -23,7 +23,7 @@ from fdd_jax.predictor import undecided
 from fdd_jax.runs.checkpoints import Checkpoints
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.metrics import MetricsLog
-from fdd_jax.runs.migration import FORMAT
+from fdd_jax.runs.migration import FORMAT, read_encoder_settings
 from fdd_jax.runs.predictions import prediction_columns, write_predictions
 from fdd_jax.runs.sample import take_sample, write_sample
 from fdd_jax.runs.saved_model import read_model, save_model
@@ -59,7 +59,7 @@ def prepare(job: Job, run: RunFolder) -> Hooks:
     if run.manifest.exists():
         job.typed = Typed()  # They are the saved run's settings now.
     if is_saved(run.encoder):
-        job.encoder = load_encoder(run.encoder)
+        job.encoder = load_encoder(run.encoder, read_encoder_settings)
     config = job.watched
     return Hooks(
         evaluations=config.evaluations, log_every=config.log_every, checkpoint_every=config.checkpoint_every

@@ -20,6 +20,7 @@ from fdd_jax.encoders.feature_cache import FeatureCache
 from fdd_jax.encoders.frozen import FrozenEncoder
 from fdd_jax.errors import UserError
 from fdd_jax.models.pretrained import checkpoint_folder
+from fdd_jax.runs.migration import read_encoder_settings
 
 PLUGIN = """
 import flax.linen as nn
@@ -221,7 +222,7 @@ def test_a_saved_encoder_keeps_the_preprocessing_that_it_was_trained_with(folder
     settings = json.loads((tmp_path / "frozen.json").read_text())
     del settings["resizing"]  # As the first release saved it.
     (tmp_path / "frozen.json").write_text(json.dumps(settings))
-    earlier = FrozenEncoder.load(tmp_path).encode(data)
+    earlier = FrozenEncoder.load(tmp_path, read_encoder_settings).encode(data)
     np.testing.assert_allclose(earlier, jax.jit(encoder.program)(crops(folder)), rtol=1e-4)
     assert not np.allclose(earlier, today, rtol=1e-2)
 

@@ -168,7 +168,7 @@ def test_a_dry_run_says_what_was_read_and_writes_nothing(fdd, project):
         "Numbers: weight (kg, decimal comma)",
         "Dates: born (day first)",
         "Categories: size (4 values)",
-        "Free text: note",
+        "Free text, for the encoder e5_small: note",
         "Ignored: id (names the items), site",
     ]
     assert not (project / "new").exists()

@@ -33,6 +33,7 @@ class Table:
     sample: Cells  # Every row, or rows from all over a large file.
     vacant: np.ndarray  # The rows in which every feature is spelled as missing.
     reread: Callable[[], Iterator[Cells]] | None = None
+    of_files: bool = False  # Whether each row is a text file, and its label the name of a folder.
 
     def chunks(self) -> Iterator[Cells]:
         return self.reread() if self.reread else self.sample.pieces(CHUNK_ROWS)
