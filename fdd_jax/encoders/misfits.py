@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -70,7 +70,10 @@ def find_misfits(encoder: TabularEncoder, data: Dataset) -> Iterator[Misfit]:
         numbers, scaler = schema.sample(data, _ROWS).numbers, encoder.steps["scaler"]
         numbers = numbers.toarray() if hasattr(numbers, "toarray") else numbers
         columns = schema.having("number", "date") or [Column(str(at), "number") for at in range(schema.width)]
-        for at, column in enumerate(columns):
+        # Of one or two rows, only a missing or outlying value could be a finding. This keeps `predict` quick.
+        usual = np.abs(numbers[:2] - encoder.offsets - scaler.centre) * scaler.stretch < 3
+        checked = ~(usual.all(axis=0) & (scaler.stretch > 0) & (len(numbers) <= 2))
+        for at, column in compress(enumerate(columns), checked):
             spread = 1 / float(scaler.stretch[at]) if scaler.stretch[at] else 0
             centre = float(scaler.centre[at]) + encoder.offsets[at]
             values = numbers[:, at].astype(np.float64)
@@ -96,18 +99,17 @@ def find_misfits(encoder: TabularEncoder, data: Dataset) -> Iterator[Misfit]:
 def probe(rows: Any, answers: np.ndarray, train: np.ndarray) -> Predict:
     """A quick stand-in for a model that is yet to be trained. `answers` are class indices or values."""
 
-    @cache
-    def fitted() -> Predict:
+    def predict(given: np.ndarray) -> np.ndarray:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         some = np.random.default_rng(0).permutation(train)[:_ROWS]
         settings = {"n_estimators": 30, "min_samples_leaf": 10, "random_state": 0}
         settings["max_features"] = min(32, 1 + rows.shape[1] // 2)
         if answers.dtype.kind == "f":
-            return RandomForestRegressor(**settings).fit(rows[some], answers[some]).predict
-        return RandomForestClassifier(**settings).fit(rows[some], answers[some]).predict_proba
+            return RandomForestRegressor(**settings).fit(rows[some], answers[some]).predict(given)
+        return RandomForestClassifier(**settings).fit(rows[some], answers[some]).predict_proba(given)
 
-    return lambda given: fitted()(given)
+    return predict
 
 
 def _listed(misfits: list[Misfit]) -> str:

@@ -1,6 +1,7 @@
 """metrics.jsonl, and the same for TensorBoard."""
 
 import json
+import sys
 import time
 from contextlib import ExitStack
 from typing import Any
@@ -38,8 +39,16 @@ class MetricsLog(ExitStack):
         write_text(self._run.metrics, "".join(json.dumps(record) + "\n" for record in self.records))
         self._file = self.enter_context(self._run.metrics.open("a", buffering=1))
         if self._tensorboard:
-            from tensorboardX import SummaryWriter
+            writer = _summary_writer()(str(self._run.tensorboard.absolute()), purge_step=step)
+            self._board = self.enter_context(writer)
 
-            self._board = self.enter_context(
-                SummaryWriter(str(self._run.tensorboard.absolute()), purge_step=step)
-            )
+
+def _summary_writer() -> Any:
+    """Where PyTorch is installed, tensorboardX spends over a second importing it, for a type annotation."""
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    try:
+        from tensorboardX import SummaryWriter
+    finally:
+        if sys.modules["torch"] is None:
+            del sys.modules["torch"]
+    return SummaryWriter
