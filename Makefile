@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test test-slow lint docs peers bench bench-gpu
+.PHONY: quickstart test test-slow lint docs peers gpu-compiler bench bench-gpu
 
 quickstart: $(VENV)/.installed
 	$(BIN)/python train.py --config quickstart
@@ -23,6 +23,8 @@ docs: $(VENV)/.installed-dev
 
 peers: $(VENV)/.installed-peers $(VENV)/peers
 
+gpu-compiler: $(VENV)/gpu-compiler
+
 bench: peers
 	$(BIN)/python benchmarks/run.py
 
@@ -35,6 +37,10 @@ $(BIN)/python:
 # transformers needs an older tokenizers than fdd-jax does, so it gets a folder of its own.
 $(VENV)/peers: | $(BIN)/python
 	$(BIN)/python -m pip install --target $@ "transformers>=5.27"
+
+# Apart, so that JAX does not look for a GPU on every start.
+$(VENV)/gpu-compiler: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --target $@ --upgrade --no-deps $$($(BIN)/python .ci/gpu_compiler.py)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable .

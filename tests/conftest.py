@@ -12,6 +12,10 @@ import pytest
 from fdd_jax.errors import UserError
 from fdd_jax.paths import cache_dir
 
+# Test workers share a GPU, and the tolerances are for float32 products, not TF32.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 USER_CACHE = cache_dir()
 

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import os
 import re
 import runpy
 import shlex
@@ -119,19 +120,26 @@ def test_the_code_on_the_methods_page_trains(blobs, monkeypatch):
         assert model.score(x, y) > 0.9
 
 
-def run_example(name, *steps):
-    printed = subprocess.check_output([sys.executable, ROOT / "examples" / name, *steps], text=True)
-    return [float(value) for value in re.findall(r"([\d.]+)% on the target", printed)]
+@pytest.fixture(params=["nnx", "linen"])
+def run_example(request, unavailable):
+    python = os.environ.get(f"FDD_TEST_{request.param.upper()}_PYTHON", sys.executable)
+    if subprocess.run([python, "-c", f"import flax.{request.param}"], capture_output=True).returncode:
+        unavailable("needs a JAX under which Flax NNX imports, as `pip install .[nnx]` gives")
+
+    def run(*steps):
+        command = [python, ROOT / f"examples/{request.param}_digits.py", *steps]
+        printed = subprocess.check_output(command, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+        return [float(value) for value in re.findall(r"([\d.]+)% on the target", printed)]
+
+    return run
 
 
-@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
-def test_an_example_learns_in_a_few_steps(name):
-    plain, adapted = run_example(name, "60")
+def test_an_example_learns_in_a_few_steps(run_example):
+    plain, adapted = run_example("60")
     assert min(plain, adapted) > 30
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
-def test_an_example_gains_from_adapting(name):
-    plain, adapted = run_example(name)
+def test_an_example_gains_from_adapting(run_example):
+    plain, adapted = run_example()
     assert adapted > plain + 3

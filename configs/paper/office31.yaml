@@ -26,4 +26,8 @@ per_method:
   fdal_js: {eta: 4.0}
   dann: {eta: 1.0, reversal_max: 1.0}
   mdd: {eta: 1.0}
+  cdan: {eta: 1.0, reversal_max: 1.0}
+  coral: {eta: 10.0}
+  mmd: {eta: 1.0}
+  mcc: {eta: 1.0}
   gaussian_kl: {eta: 0.01}

@@ -1,5 +1,6 @@
 """The `fdd` command."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,9 @@ from fdd_jax.errors import UserError
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse(argv)
     tune_process()
+    # Redirected output on Windows has a code page without "χ²", and often without the user's class names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("fdd_jax")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)

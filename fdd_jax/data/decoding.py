@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -26,7 +26,17 @@ FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
 MODES = {1: "L", 3: "RGB"}
 
 
-def read_image(path: str | Path, size: int | Resizing, channels: int = 3, white: float = 0) -> np.ndarray:
+@runtime_checkable
+class Stored(Protocol):
+    """An image file that lies inside another file."""
+
+    def encoded(self) -> bytes: ...
+
+
+File = str | Path | Stored
+
+
+def read_image(path: File, size: int | Resizing, channels: int = 3, white: float = 0) -> np.ndarray:
     """The picture, upright and in sRGB, as a uint8 square. A number as `size` keeps the whole picture.
 
     Args:
@@ -103,7 +113,9 @@ def deep_range(paths: Sequence[str]) -> tuple[float, float] | None:
     return (0, white_of(brightest)) if brightest else None
 
 
-def file_digest(path: str | Path) -> bytes:
+def file_digest(path: File) -> bytes:
+    if isinstance(path, Stored):
+        return hashlib.sha256(path.encoded()).digest()
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
@@ -132,7 +144,7 @@ def _as_resizing(size: int | Resizing) -> Resizing:
 
 
 def _map_files[T](
-    read: Callable[[Any], T], paths: Sequence[str | Path], name: str, chunk: int = 256
+    read: Callable[[Any], T], paths: Sequence[File], name: str, chunk: int = 256
 ) -> Iterator[list[T]]:
     """Reads files on every core. After a fault it yields no more, but reads on to name all the faults."""
     faults: list[str] = []
@@ -166,8 +178,8 @@ def _reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def _open(path: str | Path) -> Image.Image:
-    image = Image.open(path, formats=FORMATS)
+def _open(path: File) -> Image.Image:
+    image = Image.open(io.BytesIO(path.encoded()) if isinstance(path, Stored) else path, formats=FORMATS)
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise Image.DecompressionBombError
@@ -189,7 +201,7 @@ def _white(data: Dataset) -> float:
     return data.options.pixel_range[1] if data.options.pixel_range else DEEP_WHITES[-1]
 
 
-def _decode_coarsely(path: str | Path) -> None:
+def _decode_coarsely(path: File) -> None:
     with _open(path) as image:
         image.draft(None, (1, 1))
         image.load()

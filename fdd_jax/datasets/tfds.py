@@ -1,20 +1,43 @@
 """TensorFlow Datasets as a source of data, without TensorFlow."""
 
-from dataclasses import replace
+import math
+import threading
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fdd_jax.data.arrays import from_array
 from fdd_jax.data.dataset import Dataset
-from fdd_jax.data.decoding import resize_pixels
+from fdd_jax.data.labels import stored_labels
 from fdd_jax.errors import UserError
 from fdd_jax.paths import data_dir
 
-MAX_BYTES = 8 * 2**30
+MAX_BYTES_IN_MEMORY = 256 * 2**20
+# Images are decoded by many threads, but a source opens its files as it goes.
+_reading = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One image of a set, which stays on disk until it is decoded."""
+
+    name: str
+    source: Any
+    row: int
+    key: str
+
+    def encoded(self) -> bytes:
+        with _reading:
+            return self.source[self.row][self.key]
+
+    def __str__(self) -> str:
+        return f"{self.name}, example {self.row}"
 
 
 def read_tfds(name: str) -> Dataset:
-    """Reads `tfds:NAME` or `tfds:NAME:SPLIT` by its supervised keys."""
+    """Reads `tfds:NAME` or `tfds:NAME:SPLIT` by its supervised keys. Large sets of images stay on disk."""
     try:
         import tensorflow_datasets as tfds
     except ImportError as error:
@@ -25,8 +48,9 @@ def read_tfds(name: str) -> Dataset:
 
     base, _, split = name.removeprefix("tfds:").partition(":")
     folder = data_dir() / "tfds"
+    open_source = partial(tfds.data_source, base, split=split or "train", data_dir=folder, try_gcs=False)
     try:
-        source = tfds.data_source(base, split=split or "train", data_dir=folder, try_gcs=False)
+        source = open_source()
     except Exception as error:  # A builder is arbitrary code, and may need packages of its own.
         raise UserError(
             f"Cannot open {name}: {str(error).strip().partition(chr(10))[0]} Prepare it with "
@@ -37,18 +61,18 @@ def read_tfds(name: str) -> Dataset:
         raise UserError(f"{name} has no supervised keys, so its inputs and labels are unknown.")
     input_key, label_key = info.supervised_keys[:2]
     feature, label_feature = info.features[input_key], info.features[label_key]
-    sizes_vary = isinstance(feature, tfds.features.Image) and None in feature.shape
-
+    streams = isinstance(feature, tfds.features.Image) and (
+        None in feature.shape or len(source) * math.prod(feature.shape) > MAX_BYTES_IN_MEMORY
+    )
     inputs, labels = [], []
-    for example in source:
-        inputs.append(
-            resize_pixels(example[input_key], 256, 3) if sizes_vary else np.asarray(example[input_key])
-        )
+    if streams:
+        source = open_source(decoders={input_key: tfds.decode.SkipDecoding()})
+    for row, example in enumerate(source):
+        inputs.append(Record(name, source, row, input_key) if streams else np.asarray(example[input_key]))
         labels.append(example[label_key])
-        if inputs[0].nbytes * len(source) > MAX_BYTES:
-            raise UserError(f"{name} passes the limit of 8 GiB. Take a part, as in tfds:{base}:train[:10%].")
-    if not isinstance(label_feature, tfds.features.ClassLabel):
-        return from_array(np.stack(inputs), np.asarray(labels), name=name)
     # A label of -1, which marks a hidden one, picks the last entry.
-    names = np.array([*label_feature.names, ""])
-    return replace(from_array(np.stack(inputs), name=name), labels=names[labels])
+    names = [*label_feature.names, ""] if isinstance(label_feature, tfds.features.ClassLabel) else None
+    texts, label_type = (np.array(names)[labels], "str") if names else stored_labels(labels, name)
+    if streams:
+        return Dataset(name, "image_files", inputs, range(len(inputs)), texts, label_type)
+    return replace(from_array(np.stack(inputs), name=name), labels=texts, label_type=label_type)

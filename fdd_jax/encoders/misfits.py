@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import compress
 from typing import Any, Literal, NamedTuple
 
@@ -99,17 +100,18 @@ def find_misfits(encoder: TabularEncoder, data: Dataset) -> Iterator[Misfit]:
 def probe(rows: Any, answers: np.ndarray, train: np.ndarray) -> Predict:
     """A quick stand-in for a model that is yet to be trained. `answers` are class indices or values."""
 
-    def predict(given: np.ndarray) -> np.ndarray:
+    @cache
+    def fitted() -> Predict:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         some = np.random.default_rng(0).permutation(train)[:_ROWS]
         settings = {"n_estimators": 30, "min_samples_leaf": 10, "random_state": 0}
         settings["max_features"] = min(32, 1 + rows.shape[1] // 2)
         if answers.dtype.kind == "f":
-            return RandomForestRegressor(**settings).fit(rows[some], answers[some]).predict(given)
-        return RandomForestClassifier(**settings).fit(rows[some], answers[some]).predict_proba(given)
+            return RandomForestRegressor(**settings).fit(rows[some], answers[some]).predict
+        return RandomForestClassifier(**settings).fit(rows[some], answers[some]).predict_proba
 
-    return predict
+    return lambda given: fitted()(given)
 
 
 def _listed(misfits: list[Misfit]) -> str:

@@ -36,7 +36,10 @@ class ConvPool(nn.Module):
 
 def by_convolution(x: Array, kernel: Array) -> Array:
     y = lax.conv_general_dilated(x, kernel, (1, 1), "VALID", dimension_numbers=("HWCN", "HWIO", "NHWC"))
-    return nn.max_pool(y, (2, 2), (2, 2)).transpose(1, 2, 3, 0)
+    rows, columns = _pooled_shape(x.shape[0], x.shape[1], kernel.shape[0])
+    windows = y[:, : 2 * rows, : 2 * columns].reshape(-1, rows, 2, columns, 2, y.shape[-1])
+    corners = windows.transpose(2, 4, 0, 1, 3, 5).reshape(4, -1, rows, columns, y.shape[-1])
+    return _largest_corner(corners).transpose(1, 2, 3, 0)
 
 
 def by_matrix_products(x: Array, kernel: Array) -> Array:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fdd_jax.config import Config, make_config
 from fdd_jax.config.defaults import describe
 from fdd_jax.config.files import Settings
@@ -72,16 +70,13 @@ def plan(settings: Settings, typed: Typed | None = None) -> Job:
 
 
 def shift_between(settings: Settings, typed: Typed) -> "Shift":
-    from fdd_jax.shift.measure import measure_shift
+    from fdd_jax.shift.compare import compare
 
     job = plan(settings, typed)
     encoder, seed, domains = job.encoder, job.watched.seed, (job.domains.source, job.domains.target)
     typed.refuse_unread(job.config)
     labels = job.labels if any(job.domains.source.labels) else None
-    source, target = (
-        np.asarray(encoder.encode(data)[:], np.float32).reshape(len(data), -1) for data in domains
-    )
-    return measure_shift(source, labels, target, seed)
+    return compare(encoder, *domains, labels, seed)
 
 
 def _as_saved(config: Config, run: RunFolder, etas: Sequence[float] | None) -> Config:

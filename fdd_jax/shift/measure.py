@@ -1,16 +1,18 @@
 """Measures the shift between two domains' feature rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
 from fdd_jax.errors import UserError
+from fdd_jax.shift.columns import ColumnShift
 from fdd_jax.shift.critic import fit_critic
 from fdd_jax.shift.estimates import PERMUTATIONS, Estimate, estimate_divergences, permutation_p_value
 from fdd_jax.shift.features import critic_features, principal_components
 from fdd_jax.shift.impact import Impact, measure_impact
+from fdd_jax.shift.typical import typical_rows
 from fdd_jax.theory.bound import Bound
 
 LEAST_ROWS = 20
@@ -22,8 +24,16 @@ ASSUMPTIONS = (
 )
 CLASSIFIER_ASSUMPTIONS = (
     "Target errors are estimates, not guarantees. They take it that some linear classifier is right on both "
-    "domains (λ* = 0), and that no rival disagrees more than those that were trained.",
+    "domains, and that no rival disagrees more than those that were trained.",
 )
+
+
+class Example(NamedTuple):
+    """A typical item of a kind that only its domain has, and the start of its text if it has any."""
+
+    domain: str
+    item: str
+    text: str | None
 
 
 @dataclass(frozen=True)
@@ -32,12 +42,14 @@ class Shift:
 
     Attributes:
         source_rows, target_rows: How many rows were used.
-        p_value: The chance of a critic doing this well if the domains were the same.
+        p_value: The chance of evidence this strong if the domains were the same.
         auc: The chance that the critic ranks a held-out target row above a source row.
         critic: The kind of critic that did best.
         kl, chi2: The target's divergence from the source; KL is in nats.
         jeffreys: The sum of KL in both directions.
         impact: What it means for a source classifier; None without labels of two classes.
+        typical_rows: For the source and the target, the numbers of rows that stand for what only it has.
+        columns, examples: What `fdd shift` adds for tables, and for texts and images.
     """
 
     source_rows: int
@@ -49,6 +61,9 @@ class Shift:
     chi2: Estimate
     jeffreys: Estimate
     impact: Impact | None
+    typical_rows: tuple[list[int], list[int]]
+    columns: tuple[ColumnShift, ...] = ()
+    examples: tuple[Example, ...] = ()
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -67,6 +82,8 @@ class Shift:
             "jeffreys": self.jeffreys._asdict(),
             "classifier": self.impact
             and {name: _plain(part) for name, part in self.impact._asdict().items()},
+            "columns": [column._asdict() for column in self.columns],
+            "examples": [example._asdict() for example in self.examples],
             "assumptions": list(self.assumptions),
         }
 
@@ -117,7 +134,8 @@ def measure_shift(
     `source_labels` holds each source row's class index, or −1 where it has none.
     """
     rng = np.random.default_rng(seed)
-    (numbers, source_rows), (_, target_rows) = _sample("source", source, rng), _sample("target", target, rng)
+    numbers, source_rows = _sample("source", source, rng)
+    target_numbers, target_rows = _sample("target", target, rng)
     if source.shape[1] != target.shape[1]:
         raise UserError(
             f"The source has {source.shape[1]} features and the target {target.shape[1]}. Encode them alike."
@@ -139,4 +157,8 @@ def measure_shift(
         impact=None
         if source_labels is None
         else _impact(components, np.asarray(source_labels)[numbers], rng),
+        typical_rows=(
+            numbers[typical_rows(components[~in_target], -critic.scores[~in_target])].tolist(),
+            target_numbers[typical_rows(components[in_target], critic.scores[in_target])].tolist(),
+        ),
     )

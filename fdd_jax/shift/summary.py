@@ -2,12 +2,13 @@
 
 import textwrap
 
-from fdd_jax.shift.estimates import PERMUTATIONS, Estimate
+from fdd_jax.shift.columns import LEVEL, ColumnShift
+from fdd_jax.shift.estimates import Estimate
 from fdd_jax.shift.impact import SLACK, Impact
 from fdd_jax.shift.measure import LEAST_ROWS, Shift
 from fdd_jax.theory.bound import Bound
 
-LEVEL = 0.05
+_SHOWN_COLUMNS = 10
 
 
 def _estimate(name: str, estimate: Estimate) -> str:
@@ -35,21 +36,50 @@ def _impact(impact: Impact | None) -> list[str]:
     ]
 
 
+def _columns(columns: tuple[ColumnShift, ...]) -> list[str]:
+    moved = [column for column in columns if column.moved]
+    lines = [
+        f"{column.name!r} {column.change}.{_leaning(column.reliance)}" for column in moved[:_SHOWN_COLUMNS]
+    ]
+    if len(moved) > _SHOWN_COLUMNS:
+        lines.append(f"{len(moved) - _SHOWN_COLUMNS:,} more moved less. --json lists them all.")
+    return lines or [f"None of the {len(columns):,} moved by more than chance."] * bool(columns)
+
+
+def _leaning(reliance: float | None) -> str:
+    if reliance is None:
+        return ""
+    how = (
+        "leans on it heavily" if reliance >= 0.2 else "leans on it" if reliance >= 0.02 else "hardly uses it"
+    )
+    return f" A model of the source {how} ({reliance:.0%})."
+
+
+def _examples(shift: Shift, domain: str) -> list[str]:
+    own = (example for example in shift.examples if example.domain == domain)
+    return [repr(each.item) + (f": {each.text!r}" if each.text is not None else "") for each in own]
+
+
 def summarise(shift: Shift) -> str:
     verdict = "Yes" if shift.p_value <= LEVEL else "No shift was detected"
+    chance = "< 0.001" if shift.p_value < 0.001 else f"= {shift.p_value:.3f}"
     sections = {
         "Are the domains different?": [
-            f"{verdict}: p = {shift.p_value:.3f}, from {PERMUTATIONS} permutations, on {shift.source_rows:,} "
-            f"source and {shift.target_rows:,} target rows.",
+            f"{verdict}: p {chance}, on {shift.source_rows:,} source and {shift.target_rows:,} target rows.",
             f"The critic ({shift.critic}) has a held-out AUC of {shift.auc:.3f}; 0.5 is chance.",
         ],
+        "Which columns moved?": _columns(shift.columns),
+        "What does only the source have?": _examples(shift, "source"),
+        "What does only the target have?": _examples(shift, "target"),
         "By how much?": [
             _estimate("KL(target || source)", shift.kl),
-            _estimate("χ²(target || source)", shift.chi2),
+            _estimate("Chi-squared", shift.chi2),
             _estimate("Jeffreys", shift.jeffreys),
         ],
         "Does it matter to a classifier?": _impact(shift.impact),
         "What this assumes": list(shift.assumptions),
     }
     wrapper = textwrap.TextWrapper(width=100, initial_indent="  ", subsequent_indent="    ")
-    return "\n\n".join("\n".join([title, *map(wrapper.fill, lines)]) for title, lines in sections.items())
+    return "\n\n".join(
+        "\n".join([title, *map(wrapper.fill, lines)]) for title, lines in sections.items() if lines
+    )

@@ -13,6 +13,7 @@ from PIL import Image
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.sources import read_data
 from fdd_jax.datasets import digits
+from fdd_jax.encoders.images import ImageEncoder
 from fdd_jax.errors import UserError
 
 
@@ -91,21 +92,26 @@ def test_tfds_says_why_it_is_missing(monkeypatch):
         read("tfds:mnist")
 
 
-def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch, unavailable):
+@pytest.mark.parametrize("case", ["small", "large", "varied"])
+def test_tfds_reads_a_prepared_set_without_tensorflow(case, tmp_path, monkeypatch, unavailable):
     try:
         import tensorflow_datasets as tfds
     except ImportError:
         unavailable("needs TensorFlow Datasets, which installs only on Linux with Python 3.14")
 
     monkeypatch.setenv("FDD_DATA_DIR", str(tmp_path))
-    images = np.random.default_rng(0).integers(0, 256, (6, 8, 8, 1), dtype=np.uint8)
+    if case == "large":
+        monkeypatch.setattr("fdd_jax.datasets.tfds.MAX_BYTES_IN_MEMORY", 0)
+    random, varied = np.random.default_rng(0), case == "varied"
+    images = [random.integers(0, 256, (8 + row * varied, 8, 1), dtype=np.uint8) for row in range(6)]
 
     class TinyShapes(tfds.core.GeneratorBasedBuilder):
+        name = f"shapes_{case}"
         VERSION = tfds.core.Version("1.0.0")
 
         def _info(self):
             features = {
-                "x": tfds.features.Image(shape=(8, 8, 1)),
+                "x": tfds.features.Image(shape=(None if varied else 8, 8, 1)),
                 "y": tfds.features.ClassLabel(names=["dot", "bar"]),
             }
             return tfds.core.DatasetInfo(
@@ -120,7 +126,14 @@ def test_tfds_reads_a_prepared_set_without_tensorflow(tmp_path, monkeypatch, una
 
     builder = TinyShapes(data_dir=tmp_path / "tfds", file_format="array_record")
     builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-    for name, rows in (("tfds:tiny_shapes", range(4)), ("tfds:tiny_shapes:test", range(4, 6))):
+    for name, rows in ((f"tfds:{builder.name}", range(4)), (f"tfds:{builder.name}:test", range(4, 6))):
         data = read(name)
-        found = {image.tobytes(): label for image, label in zip(data.content, data.labels, strict=True)}
-        assert found == {images[row].tobytes(): ["dot", "bar"][row % 2] for row in rows}
+        assert data.kind == ("pixels" if case == "small" else "image_files")
+        decoded = ImageEncoder(8, 1).encode(data)
+        found = {image.tobytes(): label for image, label in zip(decoded, data.labels, strict=True)}
+        resized = (
+            Image.fromarray(image[..., 0]).resize((8, 8), Image.Resampling.BILINEAR) for image in images
+        )
+        assert found == {
+            image.tobytes(): ["dot", "bar"][row % 2] for row, image in enumerate(resized) if row in rows
+        }

@@ -81,7 +81,7 @@ def test_no_shift_leaves_the_error_as_it_is():
     shift = measure_shift(SOURCE, LABELS, normal(4))
     assert shift.impact.source_error <= shift.impact.localised_bound.total < shift.impact.source_error + 0.12
     assert "No shift was detected" in summarise(shift)
-    assert "λ* = 0" in summarise(shift)
+    assert "right on both domains" in " ".join(summarise(shift).split()) and summarise(shift).isascii()
 
 
 def test_the_bound_covers_a_shortcut_that_fails_on_the_target():

@@ -71,25 +71,25 @@ def test_four_devices_match_one(config, one_device, start_fdd, tmp_path):
     assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 1 + 21
 
 
-def test_two_processes_match_one_through_a_checkpoint(config, one_device, start_fdd, tmp_path):
-    def run_both(*settings):
+@pytest.fixture
+def start_both(config, start_fdd):
+    def start(run, *settings):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
-            joining = [
-                "--coordinator",
-                f"127.0.0.1:{probe.getsockname()[1]}",
-                "--processes",
-                2,
-                "--process-id",
-            ]
-        finish(
-            *[
-                start_fdd("train", "--config", config, "--workdir", tmp_path, *joining, i, *settings)
-                for i in (0, 1)
-            ]
-        )
+            joining = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--processes", 2
+        command = "train", "--config", config, "--workdir", run, *joining
+        return [start_fdd(*command, "--process-id", index, *settings) for index in (0, 1)]
 
-    run_both()
+    return start
+
+
+def wait_for_checkpoint(process, run, step):
+    while process.poll() is None and not (run / f"checkpoints/{step}").exists():
+        time.sleep(0.005)
+
+
+def test_two_processes_match_one_through_a_checkpoint(one_device, start_both, tmp_path):
+    finish(*start_both(tmp_path))
     assert len(json.loads((tmp_path / "result.json").read_text())["devices"]) == 2
     assert_same_run(tmp_path, one_device, atol=1e-5)
 
@@ -98,9 +98,27 @@ def test_two_processes_match_one_through_a_checkpoint(config, one_device, start_
     (tmp_path / "checkpoints/6").rename(tmp_path / "discarded")
     for name in ("result.json", "model.safetensors"):
         (tmp_path / name).unlink()
-    run_both("device_data_mb=0")
+    finish(*start_both(tmp_path, "device_data_mb=0"))
     assert records(tmp_path)[:3] == earlier
     assert_same_run(tmp_path, one_device, atol=1e-5)
+
+
+def test_two_processes_stop_on_sigterm_and_resume(start_both, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path / "shared_cache"))
+    settings, run = (
+        ("steps=400", "log_every=10", "checkpoint_every=100", "network.dropout=0.5"),
+        tmp_path / "run",
+    )
+    processes = start_both(run, *settings)
+    wait_for_checkpoint(processes[0], run, 100)
+    # Schedulers do not reach all hosts at once, so one signal must stop both.
+    processes[1].terminate()
+    assert [process.wait(timeout=15) for process in processes] == [143, 143]
+    saved = max(int(path.name) for path in (run / "checkpoints").iterdir())
+    assert 100 <= saved == records(run)[-1]["step"] < 400
+    finish(*start_both(run, *settings))
+    finish(*start_both(tmp_path / "alone", *settings))
+    assert_same_run(run, tmp_path / "alone", atol=0)
 
 
 @pytest.fixture
@@ -122,10 +140,10 @@ def test_a_killed_run_resumes_to_the_same_weights(config, start_fdd, tmp_path, i
     command = ["train", "--config", config, *settings, "--workdir"]
     finish(start_fdd(*command, tmp_path / "alone"))
     run = tmp_path / "killed"
-    for stop, step, status in ((signal.SIGKILL, 200, -signal.SIGKILL), (signal.SIGINT, 700, 130)):
+    stops = (signal.SIGKILL, 200, -signal.SIGKILL), (signal.SIGTERM, 400, 143), (signal.SIGINT, 700, 130)
+    for stop, step, status in stops:
         process = start_fdd(*command, run)
-        while process.poll() is None and not (run / f"checkpoints/{step}").exists():
-            time.sleep(0.005)
+        wait_for_checkpoint(process, run, step)
         process.send_signal(stop)
         error = process.communicate()[1]
         assert (

@@ -8,6 +8,14 @@ rows:
   DANN:
     runs: [{method: dann}]
     published: [82.0±0.4, 96.9±0.2, 99.1±0.1, 79.7±0.4, 68.2±0.4, 67.4±0.5, 82.2]
+  Deep CORAL:
+    runs: [{method: coral}]
+  MMD (DAN):
+    runs: [{method: mmd}]
+  CDAN:
+    runs: [{method: cdan}]
+  MCC:
+    runs: [{method: mcc}]
   MDD:
     runs: [{method: mdd}]
     published: [94.5±0.3, 98.4±0.1, 100.0±0.0, 93.5±0.2, 74.6±0.3, 72.2±0.1, 88.9]

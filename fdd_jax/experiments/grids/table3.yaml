@@ -7,6 +7,14 @@ rows:
   DANN:
     runs: [{method: dann}]
     published: [91.8, 94.7, 93.3]
+  Deep CORAL:
+    runs: [{method: coral}]
+  MMD (DAN):
+    runs: [{method: mmd}]
+  CDAN:
+    runs: [{method: cdan}]
+  MCC:
+    runs: [{method: mcc}]
   f-DAL:
     runs: [{method: fdal_pearson}]
     published: [95.3, 97.3, 96.3]
