@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/python docs/generate.py
+	$(BIN)/zensical build --strict
 
 peers: $(VENV)/.installed-peers $(VENV)/peers
 
