@@ -12,8 +12,13 @@ IMAGE_SIZE = 224
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
-# A CPU uses its bfloat16 instructions only for products that accumulate in float32.
-dot_general = functools.partial(jax.lax.dot_general, preferred_element_type=jnp.float32)
+
+def product_type() -> Any:
+    """A CPU uses its bfloat16 instructions only for products that it returns in float32.
+
+    An accelerator sums in float32 anyway, and such a result would make every gradient a float32 product.
+    """
+    return jnp.float32 if jax.default_backend() == "cpu" else None
 
 
 def standardise(images: jax.Array, mean: Sequence[float], std: Sequence[float]) -> jax.Array:
@@ -21,6 +26,7 @@ def standardise(images: jax.Array, mean: Sequence[float], std: Sequence[float]) 
 
 
 def dense(x: jax.Array, features: int, dtype: Any, name: str, use_bias: bool = True) -> jax.Array:
+    dot_general = functools.partial(jax.lax.dot_general, preferred_element_type=product_type())
     layer = nn.Dense(features, use_bias, dtype, dot_general=dot_general, name=name)
     return layer(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:-1], features).astype(dtype)
 
@@ -60,13 +66,12 @@ class Attention(nn.Module):
             for name, given in (("query", queries), ("key", x), ("value", x))
         )
         query = query * (width // self.heads) ** -0.5
-        scores = jnp.einsum("...qhd,...khd->...hqk", query, key, preferred_element_type=jnp.float32)
+        product = functools.partial(jnp.einsum, preferred_element_type=product_type())
+        scores = product("...qhd,...khd->...hqk", query, key).astype(jnp.float32)
         if bias is not None:
             scores = scores + bias
         weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
-        mixed = jnp.einsum(
-            "...hqk,...khd->...hqd", weights.astype(self.dtype), value, preferred_element_type=jnp.float32
-        )
+        mixed = product("...hqk,...khd->...hqd", weights.astype(self.dtype), value)
         # Dividing after the product touches far fewer numbers than a softmax before it.
         mixed = mixed / weights.sum(-1, keepdims=True)
         return dense(mixed.swapaxes(-2, -3).reshape(queries.shape), width, self.dtype, "out")

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fdd_jax.models.backbone_layers import dot_general
+from fdd_jax.models.backbone_layers import product_type
 
 # Applying a module with this collection mutable fills it with rearranged kernels. While it is among the
 # variables, those stand in for the parameters, so it is for frozen weights only.
@@ -54,7 +54,7 @@ def _product(x: jax.Array, matrix: jax.Array, size: int, stride: int) -> jax.Arr
     x = jnp.pad(x, [(0, 0), *[(size // 2,) * 2] * 2, (0, 0)])
     shifts = [x[:, i : i + height : stride, j : j + width : stride] for i, j in np.ndindex(size, size)]
     patches = jnp.concatenate(shifts, axis=-1)
-    y = dot_general(patches.reshape(-1, len(matrix)), matrix, (((1,), (0,)), ((), ())))
+    y = jnp.matmul(patches.reshape(-1, len(matrix)), matrix, preferred_element_type=product_type())
     return y.reshape(*patches.shape[:-1], -1)
 
 
