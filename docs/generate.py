@@ -14,6 +14,8 @@ DOCS = Path(__file__).parent
 # The public name of each object, and where it is defined.
 PUBLIC = {
     "fdd_jax.FDDClassifier": "classifier.FDDClassifier",
+    "fdd_jax.FDDRegressor": "regressor.FDDRegressor",
+    "fdd_jax.estimator.FDDEstimator": "estimator.FDDEstimator",
     "fdd_jax.GapBoostClassifier": "boosting.classifier.GapBoostClassifier",
     "fdd_jax.losses": "losses",
     "fdd_jax.divergences": "divergences",

@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from fdd_jax.classifier import FDDClassifier
     from fdd_jax.config import load_config
     from fdd_jax.errors import UserError
+    from fdd_jax.regressor import FDDRegressor
     from fdd_jax.runs.saved_model import load
     from fdd_jax.runs.train import train
 
 __version__ = "0.1.0"
-__all__ = ["FDDClassifier", "GapBoostClassifier", "UserError", "load", "load_config", "train"]
+__all__ = ["FDDClassifier", "FDDRegressor", "GapBoostClassifier", "UserError", "load", "load_config", "train"]
 _MODULES = {
     "FDDClassifier": "classifier",
+    "FDDRegressor": "regressor",
     "GapBoostClassifier": "boosting.classifier",
     "UserError": "errors",
     "load": "runs.saved_model",

@@ -1,26 +1,16 @@
 """f-DD as a scikit-learn classifier."""
 
-from collections.abc import Sequence
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
 
-from fdd_jax.config import make_config
-from fdd_jax.config.files import as_settings
-from fdd_jax.config.typed import Typed
-from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels
-from fdd_jax.domains import read_domains
-from fdd_jax.errors import UserError
-from fdd_jax.fitting import Job
-from fdd_jax.training.hooks import Hooks
+from fdd_jax.data.dataset import Dataset
+from fdd_jax.data.estimator_inputs import index_labels, read_labels
+from fdd_jax.estimator import FDDEstimator, scored_rows
 
 
-class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+class FDDClassifier(ClassifierMixin, FDDEstimator):
     """A classifier for a target domain that has no labels, with the defaults of `fdd adapt`.
 
     `X` is an array, a sparse matrix, a frame (with numbers, categories or free text), a list of texts, or a
@@ -52,98 +42,29 @@ class FDDClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         Wang and Mao, On f-Divergence Principled Domain Adaptation: An Improved Framework, NeurIPS 2024.
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_target": True}
+    _task = "classification"
 
-    def __init__(
-        self,
-        *,
-        method: str | None = None,
-        eta: float | None = None,
-        steps: int | None = None,
-        batch_size: int | None = None,
-        backbone: str | None = None,
-        settings: dict[str, Any] | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.method = method
-        self.eta = eta
-        self.steps = steps
-        self.batch_size = batch_size
-        self.backbone = backbone
-        self.settings = settings
-        self.random_state = random_state
-        self.verbose = verbose
+    def predict_proba(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> np.ndarray:
+        """Each class's probability, of shape (items, classes). The keywords are as for `predict`."""
+        return self._predicted(X)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
-
-    def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
-        """Trains on the labelled rows `X`, for the rows `X_target`. Without those, on the source alone."""
-        settings, typed = self._settings(), Typed(as_settings(self.settings or {}))
-        if y is None:
-            raise UserError("FDDClassifier requires y to be passed, but the target y is None.")
-        given: dict[str, Dataset] = {}
-
-        def read(name: str, options: ReadOptions, columns: Sequence[str]) -> Dataset:
-            x = X if name == "X" else X_target
-            given[name] = (
-                given["X"] if x is None and given else self._read(x, name, options, columns, not given)
-            )
-            return given[name]
-
-        domains = read_domains(typed.watch(make_config(settings)), read)
-        self.classes_, labels = index_labels(read_labels(y, domains.source), domains.source)
-        if X_target is None:
-            # Settings that it would use with a target are no mistake.
-            if self.settings:
-                _ = Job.with_defaults(settings, domains, typed).learner
-            settings |= {"method": "source_only"}
-        job = Job.with_defaults(settings, domains, typed)
-        job.classes, job.labels = list(map(str, self.classes_)), labels
-        self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))
-        self.config_, self.members_ = job.config, self._model.model.notes.get("members", [])
-        self._n_features_out = self._model.model.features(job.problem.source, np.arange(1)).shape[1]
-        return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        data = self._read_more(X)
-        return self._model.predict_proba(data)
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
+    def predict(self, X: Any, *, sample_domain: Any = None, allow_source: bool = True) -> np.ndarray:
+        """Each item's most probable class. All items count as the target's. skada passes the keywords."""
+        best = self._predicted(X).argmax(axis=1)
         return self.classes_[best]
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The adapted features, which the classifier reads."""
-        data = self._read_more(X)
-        return self._model.transform(data)
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sample_domain: Any = None,
+        allow_source: bool = True,
+    ) -> float:
+        """The accuracy on the items that have a label."""
+        return super().score(*scored_rows(X, y, sample_weight))
 
-    def _settings(self) -> dict[str, Any]:
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        named = {name: getattr(self, name) for name in ("method", "eta", "steps", "batch_size", "backbone")}
-        given = {name: value for name, value in named.items() if value is not None}
-        # Searches over parameters hand out NumPy's numbers.
-        plain = {
-            k: v.item() if isinstance(v, np.generic) else v
-            for k, v in {"seed": seed, **(self.settings or {}), **given}.items()
-        }
-        if plain.get("method") == "gapboost":
-            raise UserError("For gapBoost, use GapBoostClassifier.")
-        return as_settings({"source_holdout": 0.0} | plain | {"source": "X", "target": "X_target"})
-
-    def _read_more(self, X: Any) -> Dataset:
-        check_is_fitted(self, "_model")
-        return self._read(X, "X", self._model.options, getattr(self._model.encoder, "columns", ()))
-
-    def _read(
-        self, X: Any, name: str, options: ReadOptions, columns: Sequence[str], reset: bool = False
-    ) -> Dataset:
-        return read_features(
-            self, X, name, options, columns, reset=reset, allow_nd=True, ensure_all_finite="allow-nan"
-        )
+    def _labels(self, y: Any, source: Dataset) -> dict[str, Any]:
+        self.classes_, labels = index_labels(read_labels(y, source), source)
+        return {"classes": list(map(str, self.classes_)), "labels": labels}

@@ -15,7 +15,7 @@ import numpy as np
 from fdd_jax.config import Config
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.decoding import file_digest, image_digests
-from fdd_jax.data.labels import find_classes
+from fdd_jax.data.joining import join_sources
 from fdd_jax.data.sources import read_data
 from fdd_jax.datasets.names import is_named_set
 from fdd_jax.errors import UserError, first_few
@@ -56,12 +56,14 @@ def read_domains(config: Config, read: Reader | None = None) -> Domains:
     started, test_name = time.monotonic(), None if read else config.target_test
     read = read or read_data
     # `model_dump` does not count as reading a setting. Below, those that apply to this data do.
-    source = read(config.source, ReadOptions.among(config.model_dump()), ())
-    options, columns = source.options, getattr(source.content, "columns", ())
+    first = read(config.sources[0], ReadOptions.among(config.model_dump()), ())
+    options, columns = first.options, getattr(first.content, "columns", ())
+    source = join_sources([first, *(read(name, options, columns) for name in config.sources[1:])])
     target = read(config.target, options, columns)
     options = replace(options, pixel_range=options.pixel_range or target.options.pixel_range)
     test = target if test_name in (None, config.target) else read(test_name, options, columns)
-    for data in source, target, test:
+    _ = config.source
+    for data in first, target, test:
         for key in _settings_for(data):
             getattr(config, key)
     return Domains(source, target, test, replace(options, settled=True), started)
@@ -76,6 +78,8 @@ def _settings_for(data: Dataset) -> list[str]:
         return [*keys, "encoding", "class_depth"]
     if data.kind == "table" or listed:
         keys += ["label", "id_column", "ignore_columns", "encoding"]
+    if data.annotations is not None:
+        keys += ["domain_column", "weight_column"]
     if data.kind == "table":
         return [*keys, "column_kinds", "decimal_mark", "date_order", "earliest_year", "accept_columns"]
     if data.kind == "matrix":
@@ -85,13 +89,12 @@ def _settings_for(data: Dataset) -> list[str]:
     return [*keys, "pixel_range", "root" if listed else "class_depth"]
 
 
-def source_classes(source: Dataset, declared: bool = False) -> list[str]:
+def require_label_column(source: Dataset) -> None:
     if source.kind == "table" and not (source.content.label_column or source.content.of_files):
         raise UserError(
             f"{source.name} has no label column. Name it with --label COLUMN, or label=COLUMN. "
             f"Its columns are {first_few(source.content.columns, 20)}."
         )
-    return find_classes(source, declared)
 
 
 def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:
@@ -102,6 +105,8 @@ def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:
 
 
 def _hash(data: Dataset) -> str:
+    if data.members:
+        return hashlib.sha256("".join(map(_hash, data.members)).encode()).hexdigest()
     digest = hashlib.sha256("\0".join(data.labels.tolist()).encode(errors="replace"))
     content: Any
     if data.kind == "image_files":

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fdd_jax.model import Model
-from fdd_jax.problem import SOURCE, TARGET, Problem, Rows
-from fdd_jax.tasks import Score
+from fdd_jax.problem import SOURCE, Problem, Rows
+from fdd_jax.tasks import Errors, Score
 
 if TYPE_CHECKING:
     from fdd_jax.learners.base import Learner
@@ -22,9 +22,10 @@ class Evaluator:
     problem: Problem
     test: Rows
     test_labels: np.ndarray
+    test_weights: np.ndarray | None = None
 
     def __call__(self, model: Model) -> dict[str, Any]:
-        return model.task.metrics(self._on_source(model), self._on_test(model))
+        return self.problem.task.metrics(self._on_source(model), self._on_test(model))
 
     @property
     def is_flattered(self) -> bool:
@@ -39,22 +40,29 @@ class Evaluator:
         predicted = np.zeros((len(labels), task.outputs))
         for fold in (known[index::FOLDS] for index in range(min(FOLDS, len(known)))):
             others = labels.copy()
-            others[fold] = -1
+            others[fold] = task.unlabelled
             predicted[fold] = learner.fit(replace(problem, target_labels=others)).predict(self.test, fold)
-        score = task.score(labels, predicted)
+        score = task.score(labels, predicted, self.test_weights)
         tallies = {name: values.tolist() for name, values in score._asdict().items()}
         return task.metrics(self._on_source(model), score) | {"cross_validation": tallies}
 
-    def _on_source(self, model: Model) -> Score:
-        if model.held_out_outputs is not None:
-            labels = self.problem.labels[self.problem.held_out]
-            return model.task.score(labels, model.task.decode(model.held_out_outputs))
-        return _score(model, self.problem.source, self.problem.labels, self.problem.held_out, SOURCE)
+    def _on_source(self, model: Model) -> Any:
+        problem, outputs = self.problem, model.held_out_outputs
+        if outputs is None:
+            outputs = model.outputs(problem.source, problem.held_out, SOURCE)
+        return self._score(outputs, problem.labels, problem.weights, problem.held_out)
 
-    def _on_test(self, model: Model) -> Score:
+    def _on_test(self, model: Model) -> Any:
         labelled = np.flatnonzero(model.task.is_labelled(self.test_labels))
-        return _score(model, self.test, self.test_labels, labelled, TARGET)
+        return self._score(model.outputs(self.test, labelled), self.test_labels, self.test_weights, labelled)
 
-
-def _score(model: Model, rows: Rows, labels: np.ndarray, chosen: np.ndarray, domain: int) -> Score:
-    return model.task.score(labels[chosen], model.predict(rows, chosen, domain))
+    def _score(
+        self, outputs: np.ndarray, labels: np.ndarray, weights: Any, chosen: np.ndarray
+    ) -> Score | Errors:
+        """By the problem's task, since only a finished regression knows the labels' units."""
+        task = self.problem.task
+        return task.score(
+            labels[chosen],
+            task.decode(outputs.astype(np.float64)),
+            None if weights is None else weights[chosen],
+        )

@@ -16,22 +16,25 @@ from fdd_jax.config.learner import learner_for
 from fdd_jax.config.typed import Typed
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.decoding import check_images
-from fdd_jax.data.labels import class_indices, unknown_labels
-from fdd_jax.domains import Domains, source_classes, warn_of_unknown_labels
+from fdd_jax.data.labels import class_indices, find_classes, positions_among, unknown_labels
+from fdd_jax.data.values import has_fractions, label_values, refuse_measurements, require_spread, row_weights
+from fdd_jax.domains import Domains, require_label_column, warn_of_unknown_labels
 from fdd_jax.encoders.base import Encoder, holds_images
-from fdd_jax.encoders.giveaways import blank_rows, refuse_label_copies, warn_of_blanks
+from fdd_jax.encoders.giveaways import blank_rows, name_label_copies, warn_of_blanks
 from fdd_jax.encoders.images import ImageEncoder
 from fdd_jax.encoders.misfits import check_fit, probe
 from fdd_jax.encoders.tabular import TabularEncoder
-from fdd_jax.errors import UserError
+from fdd_jax.errors import UserError, first_few
 from fdd_jax.evaluation import Evaluator
 from fdd_jax.learners.base import Learner
-from fdd_jax.predictor import Predictor
-from fdd_jax.problem import Problem, Rows, split_source
-from fdd_jax.tasks import Classification
+from fdd_jax.learners.sources import without_noisy_sources
+from fdd_jax.predictor import Predictor, scoring_labels
+from fdd_jax.problem import Problem, Rows, mean_one, split_source
+from fdd_jax.tasks import Classification, Regression, Task
 from fdd_jax.training.hooks import Hooks
 
 logger = logging.getLogger(__name__)
+MAX_SOURCES = 1000
 
 
 @dataclass
@@ -68,12 +71,52 @@ class Job:
         return self.typed.watch(self.config)
 
     @cached_property
+    def is_regression(self) -> bool:
+        declared = self.watched.task
+        return declared == "regression" if declared else has_fractions(self.domains.source)
+
+    @cached_property
     def classes(self) -> list[str]:
-        return source_classes(self.domains.source, declared=self.watched.task == "classification")
+        """A regression has none."""
+        if self.is_regression:
+            return []
+        require_label_column(self.domains.source)
+        return find_classes(self.domains.source, declared=self.watched.task == "classification")
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """A regression's labels, in the user's units."""
+        require_label_column(self.domains.source)
+        return label_values(self.domains.source)
+
+    @cached_property
+    def task(self) -> Task:
+        if not self.is_regression:
+            return Classification(len(self.classes))
+        require_spread(self.values, self.domains.source)
+        return Regression.of(self.values)
 
     @cached_property
     def labels(self) -> np.ndarray:
+        if isinstance(self.task, Regression):
+            return self.task.standardised(self.values)
         return class_indices(self.domains.source.labels, self.classes)
+
+    @cached_property
+    def sources(self) -> tuple[list[str], np.ndarray | None]:
+        """If several sources have labels, their names, and each item's number among them."""
+        if (sites := self.domains.source.sites) is None:
+            return [], None
+        known = self.task.is_labelled(self.labels)
+        # In the order of their first items, so that renaming a source changes nothing.
+        names = list(dict.fromkeys(sites[known].tolist()))
+        if len(names) > MAX_SOURCES:
+            raise UserError(
+                f"{self.domains.source.name} has {len(names):,} sources, past the limit of {MAX_SOURCES}: "
+                f"{first_few(names)}. Group them, or give them as one."
+            )
+        numbers = np.array(positions_among(sites.tolist(), names, keep_case=True), np.int32).clip(0)
+        return (names, numbers) if len(names) > 1 else ([], None)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -81,31 +124,36 @@ class Job:
 
     @cached_property
     def learner(self) -> Learner:
-        return learner_for(
-            self.watched, isinstance(self.encoder, ImageEncoder), getattr(self.encoder, "parts", {})
-        )
+        task = "regression" if self.is_regression else "classification"
+        config = self.typed.watch(self.config.model_copy(update={"task": task}))
+        pixels, parts = isinstance(self.encoder, ImageEncoder), getattr(self.encoder, "parts", {})
+        return learner_for(config, pixels, parts, max(1, len(self.sources[0])))
 
     @cached_property
     def problem(self) -> Problem:
         """Whatever can refuse the settings or the data comes before the slow part, the encoding."""
-        config, domains, _ = self.watched, self.domains, self.learner
-        train, held_out = split_source(self.labels, config.source_holdout, config.seed)
+        config, domains, task, _ = self.watched, self.domains, self.task, self.learner
+        train, held_out = split_source(task.strata(self.labels), config.source_holdout, config.seed)
         self.typed.refuse_unread(self.config)
         target_labels = self._known_target_labels() if config.method == "gapboost" else None
         for data in domains.distinct():
             check_images(data)
         source = self.encoder.encode(domains.source)
         target = source if domains.target is domains.source else self.encoder.encode(domains.target)
-        task, parts = Classification(len(self.classes)), getattr(self.encoder, "parts", {})
-        return Problem(task, source, self.labels, target, train, held_out, None, target_labels, parts)
+        weights, parts = mean_one(domains.source.weights, train), getattr(self.encoder, "parts", {})
+        problem = Problem(task, source, self.labels, target, train, held_out, weights, target_labels, parts)
+        return self._without_noise(replace(problem, domains=self.sources[1]))
 
     @cached_property
     def evaluator(self) -> Evaluator:
         problem, test = self.problem, self.domains.test
         rows: Rows = problem.target if test is self.domains.target else self.encoder.encode(test)
-        warn_of_unknown_labels(test.name, unknown_labels(test.labels, self.classes))
+        if self.classes:
+            warn_of_unknown_labels(test.name, unknown_labels(test.labels, self.classes))
         blank = self.blank if test is self.domains.target else blank_rows(self.encoder, test)
-        return Evaluator(problem, rows, np.where(blank, -1, class_indices(test.labels, self.classes)))
+        return Evaluator(
+            problem, rows, scoring_labels(test, self.task, self.classes, blank), row_weights(test)
+        )
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -121,7 +169,9 @@ class Job:
         if not isinstance(encoder, TabularEncoder):
             return domains.options
         problem = self.problem
-        refuse_label_copies(encoder, domains.source, problem.source, problem.labels)
+        name_label_copies(encoder, domains.source, problem.source, problem.labels, self.classes)
+        if domains.source.kind == "table" and not self.config.task:
+            refuse_measurements(domains.source, self.classes, problem.source, problem.labels)
         stand_in = probe(problem.source, problem.labels, problem.train)
         differing = check_fit(encoder, domains.target, problem.target, stand_in)
         return replace(domains.options, accept_columns=(*domains.options.accept_columns, *differing))
@@ -130,6 +180,16 @@ class Job:
         options, domains = self.options, self.domains
         model = self.learner.fit(self.problem, hooks)
         return Predictor(model, self.encoder, options, self.classes, domains.source.label_type, self.config)
+
+    def _without_noise(self, problem: Problem) -> Problem:
+        sound = without_noisy_sources(problem)
+        if len(lost := np.setdiff1d(problem.train, sound.train)):
+            logger.warning(
+                "%s is left out, as its labels do not follow its features, while those of the other sources "
+                "do. Check that they are on the right rows. To use it anyway, join the sources into one.",
+                first_few(self.sources[0][at] for at in np.unique(np.asarray(problem.domains)[lost])),
+            )
+        return sound
 
     def _known_target_labels(self) -> np.ndarray:
         labels = class_indices(self.domains.target.labels, self.classes)

@@ -62,6 +62,29 @@ def at_predicted_class(logits: ArrayLike, critic: ArrayLike) -> Array:
     return jnp.take_along_axis(critic, logits.argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
+def closeness(values: ArrayLike, critic: ArrayLike, reach: float = 4.0) -> Array:
+    """Each row's `-reach · d² / (1 + d²)`, with `d = critic - value`: f-DD's agreement of two regressors.
+
+    Give it to `fdd_loss` as `agreement`. As with the predicted class, no gradient flows into `values`.
+
+    Args:
+        values: The regressor's outputs, of shape (rows, 1), for labels whose spread is near 1.
+        critic: The critic's outputs, of the same shape.
+        reach: The range of the result, which bounds the log density ratio that a critic can show.
+
+    Returns:
+        An array of shape (rows,), between `-reach` and 0.
+
+    Examples:
+        >>> print(closeness(jnp.array([[1.0], [1.0]]), jnp.array([[2.0], [-1.0]])))
+        [-2.  -3.2]
+    """
+    values, critic = jnp.asarray(values), jnp.asarray(critic)
+    chex.assert_shape([values, critic], (len(values), 1))
+    squared = jnp.square(critic - jax.lax.stop_gradient(values))[:, 0]
+    return -reach * squared / (1 + squared)
+
+
 def fdd_loss(
     source_logits: ArrayLike,
     source_critic: ArrayLike,

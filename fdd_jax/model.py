@@ -22,6 +22,7 @@ FUNCTIONS = {
     "linear": "fdd_jax.models.linear:LinearFunction",
     "trees": "fdd_jax.models.trees:TreesFunction",
     "committee": "fdd_jax.models.committee:CommitteeFunction",
+    "ranges": "fdd_jax.models.ranges:RangesFunction",
     "columns": "fdd_jax.models.committee:OnColumns",
 }
 
@@ -61,14 +62,14 @@ class Model:
     held_out_outputs: np.ndarray | None = None
 
     def outputs(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
-        """Logits, for the row numbers in `chosen` or for all rows."""
+        """Logits or standardised values, for the row numbers in `chosen` or for all rows."""
         return self._infer(rows, chosen, domain, 0)
 
     def features(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
         return self._infer(rows, chosen, domain, 1)
 
     def predict(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
-        """The outputs as the task decodes them: probabilities."""
+        """The outputs as the task decodes them: probabilities, or values and the ends of their ranges."""
         return self.task.decode(self.outputs(rows, chosen, domain).astype(np.float64))
 
     def program(self, rows: Array) -> Array:

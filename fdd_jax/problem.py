@@ -37,6 +37,7 @@ class Problem:
         train: The numbers of the source rows to train on.
         held_out: The numbers of the labelled source rows that are kept back for validation.
         weights: How much each source row counts, with a mean of 1 over `train`. None is 1 for all.
+        domains: The number of each source row's source, from 0, if there are several.
         target_labels: One for each target row, if the user asked for a method that learns from them.
         parts: Which columns of the rows hold `numbers`, `categories`, `words` or a pretrained `embedding`.
     """
@@ -50,16 +51,28 @@ class Problem:
     weights: np.ndarray | None = None
     target_labels: np.ndarray | None = None
     parts: Mapping[str, slice] = field(default_factory=dict)
+    domains: np.ndarray | None = None
 
 
 def split_source(labels: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on, and the `share` of each class to hold out. Every class keeps rows to train on."""
+    """The rows to train on, and the `share` of each class to hold out. Every class keeps rows to train on.
+
+    `labels` are those of `Task.strata`.
+    """
     share = min(share, MAX_HELD_OUT / len(labels))
     random, held_out = np.random.default_rng(seed), np.zeros(len(labels), bool)
     for label in range(labels.max() + 1):
         rows = np.flatnonzero(labels == label)
         held_out[random.choice(rows, int(share * len(rows)), replace=False)] = True
     return np.flatnonzero((labels >= 0) & ~held_out).astype(np.int32), np.flatnonzero(held_out)
+
+
+def mean_one(weights: np.ndarray | None, train: np.ndarray) -> np.ndarray | None:
+    """Weights as a `Problem` holds them. Equal ones are the same as none."""
+    if weights is None or np.ptp(weights) == 0:
+        return None
+    weights = weights / weights.max()
+    return (weights / weights[train].mean()).astype(np.float32)
 
 
 def padded(array: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ LAYERS = [
     "problem",
     "inference data",
     "model datasets models boosting",
-    "data.sources theory models.committee",
+    "data.sources theory models.committee models.ranges",
     "encoders objectives shift data.estimator_inputs",
     "training boosting.classifier",
     "learners",
@@ -25,7 +25,8 @@ LAYERS = [
     "fitting runs.folder",
     "runs.sample",
     "report",
-    "runs classifier",
+    "runs estimator",
+    "classifier regressor",
     "experiments",
     "cli",
 ]

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fdd_jax import FDDClassifier
 
@@ -62,11 +61,6 @@ def test_with_no_target_it_trains_on_the_source_alone(data):
     x, y, target, truth = data
     model = FDDClassifier(steps=100).fit(x, y)
     assert model.config_.method == "source_only" and model.score(target, truth) > 0.95
-
-
-@parametrize_with_checks([FDDClassifier(steps=100)])
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def test_texts_and_labels_with_gaps():

@@ -13,8 +13,9 @@ class Block(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray, labels: np.ndarray) -> "Block":
-        return cls(x.astype(np.float32), labels.astype(np.int32), np.ones(len(x), np.float32))
+    def of(cls, x: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Block":
+        weights = np.ones(len(x)) if weights is None else weights / weights.mean()
+        return cls(x.astype(np.float32), labels.astype(np.int32), weights.astype(np.float32))
 
     def thinned(self, rows: int, columns: int, rng: np.random.Generator) -> "Block":
         """A sample of the rows that has the same total weight, and the leading columns."""

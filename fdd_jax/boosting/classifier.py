@@ -18,7 +18,7 @@ from fdd_jax.boosting.blocks import Block, stack
 from fdd_jax.boosting.ensemble import tally
 from fdd_jax.boosting.rounds import Plan
 from fdd_jax.data.dataset import Dataset, ReadOptions
-from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels
+from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels, split_domains
 from fdd_jax.encoders.schema import Schema
 from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
@@ -90,15 +90,22 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
-        """Trains on the source rows `X` and on the labelled target rows, if any are given."""
+    def fit(
+        self, X: Any, y: Any, X_target: Any = None, y_target: Any = None, *, sample_weight: Any = None
+    ) -> Self:
+        """Trains on the source rows `X` and on the labelled target rows, if any are given.
+
+        `sample_weight` gives the source rows their first weights. A row of weight 0 has no influence at all.
+        """
         self._check_settings()
-        x, labels, source_rows = self._pool(X, y, X_target, y_target)
+        given = split_domains(X, y, X_target, None, sample_weight)
+        x, labels, labelled = self._pool(given.source, given.labels, X_target, y_target)
+        source_rows, weights = int(labelled.sum()), None if given.weights is None else given.weights[labelled]
         basis = fit_basis(x, source_rows, self.rescale)
         # In units of the total deviation, float32 is safe whatever the data's scale.
         deviation = basis.variance**0.5
         projected = basis.project(x) / deviation
-        source = Block.of(projected[:source_rows], labels[:source_rows])
+        source = Block.of(projected[:source_rows], labels[:source_rows], weights)
         target = Block.of(projected[source_rows:], labels[source_rows:])
 
         choice = self._choose(source, target, None if self.l2 is None else self.l2 / basis.variance)
@@ -152,8 +159,8 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         ordered = self.rho_source == self.rho_target or within(self.rho_source, -np.inf, self.rho_target)
         demand("rho_source", ordered, f"finite and at most rho_target ({self.rho_target}), or None")
 
-    def _pool(self, X: Any, y: Any, X_target: Any, y_target: Any) -> tuple[Any, np.ndarray, int]:
-        """Both domains' rows and class indices, source first, and the number of source rows."""
+    def _pool(self, X: Any, y: Any, X_target: Any, y_target: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Both domains' rows and class indices, source first, and which rows of `X` are among them."""
         if (X_target is None) != (y_target is None):
             raise UserError(
                 "gapBoost needs both X_target and y_target. For a target with no labels, use FDDClassifier."
@@ -187,7 +194,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
             x = x.toarray() if x.shape[1] <= EXACT_RANK else x
         else:
             x = np.concatenate(rows)
-        return x, indices[indices >= 0], int(kept[0].sum())
+        return x, indices[indices >= 0], kept[0]
 
     def _read(
         self, X: Any, name: str, options: ReadOptions, columns: Sequence[str], reset: bool = False

@@ -1,5 +1,6 @@
 """The commands and their arguments."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 
 def numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
+
+
+def _is_setting(word: str) -> bool:
+    """Folders of partitioned data have names such as `year=2024`."""
+    return "=" in word and not os.path.exists(os.path.expanduser(word))
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -18,7 +24,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     adapt = command("adapt", "Train on labelled SOURCE data for unlabelled TARGET data, with no config file.")
     train = command("train", "Train from a config. The same command again resumes.")
-    evaluate = command("eval", "Score a run on labelled data, class by class.")
+    evaluate = command("eval", "Score a run on labelled data.")
     predict = command("predict", "Write a run's predictions for new data.")
     export = command("export", "Write a run's model as one archive that runs with JAX alone.")
     shift = command("shift", "Measure how far TARGET is from SOURCE, and whether it matters.")
@@ -27,7 +33,10 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     for each in (adapt, shift):
         each.add_argument(
-            "source", metavar="SOURCE", help="a folder of images, a list, a table, an array or a name"
+            "source",
+            metavar="SOURCE",
+            nargs="+",
+            help="a folder of images, a list, a table, an array or a name",
         )
         each.add_argument("target", metavar="TARGET", help="data of the same form; it needs no labels")
         each.add_argument("--label", metavar="COLUMN", help="a table's label column")
@@ -102,6 +111,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
         arguments.settings += rest
+    if arguments.command in ("adapt", "shift"):
+        words = [*arguments.source, arguments.target, *arguments.settings]
+        arguments.settings = [word for word in words if _is_setting(word)]
+        if len(paths := [word for word in words if not _is_setting(word)]) < 2:
+            takes_settings[arguments.command].error("the following arguments are required: SOURCE, TARGET")
+        arguments.source, arguments.target = paths[0] if len(paths) == 2 else paths[:-1], paths[-1]
     if arguments.command == "adapt" and not (arguments.workdir or arguments.dry_run):
         adapt.error("the following arguments are required: --workdir")
     return arguments

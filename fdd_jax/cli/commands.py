@@ -15,6 +15,19 @@ if TYPE_CHECKING:
     from fdd_jax.config.typed import Typed
     from fdd_jax.runs.adapt import Results
 
+_RESULT_LINES = {
+    "source_accuracy": "Held-out source accuracy: {:.2%}",
+    "target_accuracy": "Target accuracy: {:.2%}",
+    "target_balanced_accuracy": "Target accuracy, balanced: {:.2%}",
+    "oracle_target_accuracy": "Oracle (best evaluation, picked by target labels): {:.2%}",
+    "baseline_target_accuracy": "Target accuracy without adaptation: {:.2%}",
+    "source_mae": "Held-out source mean absolute error: {:.4g}",
+    "target_mae": "Target mean absolute error: {:.4g}",
+    "target_r2": "Target R²: {:.3f}",
+    "target_coverage": "Target labels inside their 90% range: {:.2%}",
+    "baseline_target_mae": "Target mean absolute error without adaptation: {:.4g}",
+}
+
 
 def run_train(arguments: Namespace) -> None:
     from fdd_jax.config import load_config, to_yaml
@@ -48,13 +61,19 @@ def run_adapt(arguments: Namespace) -> None:
 
 def run_eval(arguments: Namespace) -> None:
     from fdd_jax.runs.use import evaluate
+    from fdd_jax.tasks import Errors
 
     name, classes, score, caveat = evaluate(arguments.run, arguments.data, _reading(arguments))
-    width = max(len("class"), *map(len, classes))
-    print(f"{'class':<{width}}  {'items':>7}  accuracy")
-    for label, count, correct in zip(classes, score.counts, score.correct, strict=True):
-        print(f"{label:<{width}}  {count:>7}  {f'{correct / count:.2%}' if count else '-':>8}")
-    print(f"Accuracy on {name}: {score.accuracy:.2%} (balanced: {score.balanced_accuracy:.2%})")
+    if isinstance(score, Errors):
+        r2 = "" if score.r2 is None else f" (R²: {score.r2:.3f})"
+        print(f"Mean absolute error on {name}: {score.headline}{r2}")
+        print(f"Labels inside their 90% range: {score.coverage:.2%}")
+    else:
+        width = max(len("class"), *map(len, classes))
+        print(f"{'class':<{width}}  {'items' if score.counts.dtype.kind == 'i' else 'weight':>7}  accuracy")
+        for label, count, correct in zip(classes, score.counts, score.correct, strict=True):
+            print(f"{label:<{width}}  {count:>7.7g}  {f'{correct / count:.2%}' if count else '-':>8}")
+        print(f"Accuracy on {name}: {score.accuracy:.2%} (balanced: {score.balanced_accuracy:.2%})")
     if caveat:
         print(caveat)
 
@@ -114,18 +133,12 @@ def run_reproduce(arguments: Namespace) -> None:
 
 def _print_results(results: "Results", workdir: Path) -> None:
     result, baseline = results
-    lines = {
-        "Held-out source accuracy": result["source_accuracy"],
-        "Target accuracy": result["target_accuracy"],
-        "Target accuracy, balanced": result["target_balanced_accuracy"],
-        "Oracle (best evaluation, picked by target labels)": result["oracle_target_accuracy"],
-        "Target accuracy without adaptation": baseline and baseline["target_accuracy"],
-    }
+    figures = result | {f"baseline_{key}": value for key, value in (baseline or {}).items()}
+    for key, line in _RESULT_LINES.items():
+        if figures.get(key) is not None:
+            print(line.format(figures[key]))
     if "members_summary" in result:
         print(result["members_summary"])
-    for title, value in lines.items():
-        if value is not None:
-            print(f"{title}: {value:.2%}")
     print(f"Predictions and report.html are in {workdir}")
 
 

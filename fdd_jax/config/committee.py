@@ -1,19 +1,21 @@
 """From `members`, and the kinds of columns in the data, to a committee."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError
 from fdd_jax.learners.base import Learner
 from fdd_jax.learners.committee import Committee
 from fdd_jax.learners.evidence import Bounded, Vouched
-from fdd_jax.learners.linear import LinearLearner
+from fdd_jax.learners.linear import LinearLearner, RobustLinearLearner
 from fdd_jax.learners.members import Adapted, Member
 from fdd_jax.learners.trees import BoostedTreesLearner, ExtraTreesLearner, suits_trees
 
 COLUMNS = ("numbers", "categories")
 NETWORK_SHARE = 1 / 8
 SELF_TRAINED_SHARE = 1 / 2
+LEAST_FALL_FOR_VALUES = 0.3
 
 
 def committee_for(
@@ -25,7 +27,8 @@ def committee_for(
             "pretrained backbone, or members=[network]."
         )
     # Words and embeddings fall into clusters that follow the classes. A table's columns often do not.
-    clustered = not set(parts) & set(COLUMNS)
+    regression = config.task == "regression"
+    clustered = not (regression or set(parts) & set(COLUMNS))
     members = []
     if "network" in config.members:
         learner, adapted = network_for(config), None
@@ -35,15 +38,22 @@ def committee_for(
         members.append(Member("source-only network", learner, adapted))
     if "linear" in config.members:
         self_trained = Adapted("self-trained linear model", LinearLearner(True), Bounded(SELF_TRAINED_SHARE))
-        members.append(
-            Member("linear model", LinearLearner(), self_trained if config.adapts and clustered else None)
-        )
+        linear: Learner = RobustLinearLearner() if regression else LinearLearner()
+        members.append(Member("linear model", linear, self_trained if config.adapts and clustered else None))
     if "trees" in config.members:
         trees: dict[str, Learner] = {
             "boosted trees": BoostedTreesLearner(),
             "extra trees": ExtraTreesLearner(config.seed),
         }
+        if regression:
+            trees = {
+                "boosted trees": BoostedTreesLearner(100, loss="squared_error", learning_rate=0.1),
+                "boosted medians": BoostedTreesLearner(150, loss="absolute_error", learning_rate=0.12),
+                "extra trees": ExtraTreesLearner(config.seed, values=True),
+            }
         members += [
             Member(name, learner, reads=COLUMNS, affordable=suits_trees) for name, learner in trees.items()
         ]
-    return Committee(tuple(members), config.adapts, config.seed)
+    committee = Committee(tuple(members), config.adapts, config.seed)
+    # An average of values has no floor, so a poor member or view drags it further than it does probabilities.
+    return replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES) if regression else committee

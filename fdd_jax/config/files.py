@@ -19,7 +19,10 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package; a checkout, beside it.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 # As YAML, `label=007` would become 7, and `label=no` False.
-_VERBATIM_KEYS = ("source", "target", "target_test", "label", "id_column", "root", "text_encoder")
+_VERBATIM_KEYS = (
+    *("source", "target", "target_test", "root", "text_encoder"),
+    *("label", "id_column", "domain_column", "weight_column"),
+)
 
 
 def load_config(name: str | Path, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Config:
@@ -121,6 +124,8 @@ def _parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise UserError(f"{text} is not a setting. Write settings as key=value, such as steps=500.")
+    if key == "source" and value.startswith("[") and value.endswith("]") and not Path(value).exists():
+        return key, [path.strip() for path in value[1:-1].split(",")]
     if key in _VERBATIM_KEYS and value != "null":
         return key, value
     try:

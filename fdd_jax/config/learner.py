@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import fields, replace
+from functools import partial
 
 import jax
 
@@ -13,28 +14,39 @@ from fdd_jax.errors import UserError
 from fdd_jax.learners.base import Learner
 from fdd_jax.learners.gapboost import GapBoostLearner
 from fdd_jax.learners.network import NetworkLearner
+from fdd_jax.learners.ranges import WithRanges
 from fdd_jax.models.network import Layers
 from fdd_jax.models.network_function import NetworkFunction
 from fdd_jax.models.pretrained import backbone_architecture
 from fdd_jax.objectives.base import Objective
+from fdd_jax.objectives.registry import METHODS
 from fdd_jax.plugins import is_plugin
 from fdd_jax.training.optimizer import Cosine, Halving, Inverse, Sgd
 from fdd_jax.training.recipe import Recipe
 
 
-def learner_for(config: Config, pixels: bool = False, parts: Collection[str] = ()) -> Learner:
+def learner_for(
+    config: Config, pixels: bool = False, parts: Collection[str] = (), sources: int = 1
+) -> Learner:
     """`pixels` tells whether the encoded rows are images, and `parts` what kinds of columns they have."""
+    regression = config.task == "regression"
+    if regression and config.method in METHODS and METHODS[config.method].needs_classes:
+        raise UserError(
+            f"method={config.method} needs classes, and this is a regression. Leave the method out, or set "
+            "task=classification if the labels are classes."
+        )
     if config.method != "gapboost":
-        if set(config.members) != {"network"}:
-            return committee_for(config, parts, pixels, network_learner)
-        return network_learner(config, pixels)
+        network_for = partial(network_learner, pixels=pixels, sources=sources)
+        alone = set(config.members) == {"network"}
+        learner = network_for(config) if alone else committee_for(config, parts, pixels, network_for)
+        return WithRanges(learner, config.adapts, config.seed) if regression else learner
     if not config.fixed_features:
         raise UserError("method=gapboost trains no backbone. Give a pretrained one, with frozen=true.")
     return GapBoostLearner(config.seed)
 
 
-def network_learner(config: Config, pixels: bool = False) -> NetworkLearner:
-    objective = objective_for(config)
+def network_learner(config: Config, pixels: bool = False, sources: int = 1) -> NetworkLearner:
+    objective = objective_for(config, sources)
     pretrained = None if config.fixed_features or config.backbone == "lenet" else config.backbone
     recipe = Recipe(
         objective, _network(config, objective), _optimizer(config), config.steps, config.batch_size

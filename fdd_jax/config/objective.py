@@ -21,6 +21,9 @@ from fdd_jax.objectives.self_training import self_training
 from fdd_jax.objectives.source import source_loss
 from fdd_jax.plugins import load_plugin
 
+# With more, each critic would see only a few rows of its source in a batch.
+MOST_CRITICS = 8
+
 
 @lru_cache(maxsize=256)
 def shared(factory: Callable[..., Objective], /, *arguments: Any, **keywords: Any) -> Objective:
@@ -28,15 +31,19 @@ def shared(factory: Callable[..., Objective], /, *arguments: Any, **keywords: An
     return factory(*arguments, **keywords)
 
 
-def objective_for(config: Config) -> Objective:
+def objective_for(config: Config, sources: int = 1) -> Objective:
     source = 1.0, shared(source_loss)
     if config.method == "source_only":
         return shared(weighted_sum, source=source)
+    if config.task == "regression":
+        # The other terms rest on guesses of the target's classes.
+        method = shared(replace, _method(config, sources), start=config.warmup)
+        return shared(weighted_sum, source=source, method=(config.eta, method))
     terms = {}
     if config.eta:
         terms["method"] = (
             config.eta,
-            shared(once_recognised, _method(config), config.warmup, config.least_margin),
+            shared(once_recognised, _method(config, sources), config.warmup, config.least_margin),
         )
     # Training on its own guesses locks in a model's mistakes, so alignment gets a head start.
     if config.self_training:
@@ -76,16 +83,22 @@ def _guesser(config: Config) -> Guesser:
     return replace(guesser, refreshes=config.refreshes, warmup=config.warmup)
 
 
-def _method(config: Config) -> Objective:
+def _method(config: Config, sources: int) -> Objective:
     if config.method in METHODS:
-        return shared(_factory(config.method), **METHODS[config.method].given, **_arguments(config))
+        factory, arguments = _factory(config.method), _arguments(config)
+        if sources > 1 and "critics" in inspect.signature(factory).parameters:
+            arguments["critics"] = min(sources, MOST_CRITICS)
+        return shared(factory, **METHODS[config.method].given, **arguments)
     # The user's code can change under one name, so it gets a new objective, and is compiled anew.
     plugin = load_plugin(config.method)
     if isinstance(plugin, Objective):
         return replace(plugin)
     if not callable(plugin):
         raise UserError(f"method={config.method} must name an estimator `(p, q) -> scalar`, or an Objective.")
-    return fdd(plugin, config.absolute, config.direction, weighted=config.class_shares != "alike")
+    weighted = "p_weights" in inspect.signature(plugin).parameters or (
+        config.task != "regression" and config.class_shares != "alike"
+    )
+    return fdd(plugin, config.absolute, config.direction, weighted=weighted)
 
 
 def _factory(method: str) -> Callable[..., Objective]:

@@ -48,7 +48,7 @@ class Arguments(Section):
 
 class Config(Section):
     # Data
-    source: str
+    source: str | Annotated[tuple[str, ...], Field(min_length=1)]
     target: str
     target_test: str | None = None
     source_holdout: Share = 0.1
@@ -57,7 +57,9 @@ class Config(Section):
     ignore_columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
     root: str | None = None
-    task: Literal["classification"] | None = None
+    domain_column: str | None = None
+    weight_column: str | None = None
+    task: Literal["classification", "regression"] | None = None
 
     # What the data may leave open
     column_kinds: dict[str, Literal["number", "date", "category", "text"]] = Field(default_factory=dict)
@@ -146,6 +148,15 @@ class Config(Section):
         return self.frozen or self.backbone == "none"
 
     @property
-    def places(self) -> dict[str, str | None]:
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,) if isinstance(self.source, str) else self.source
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file, folder or name of data."""
+        return [*self.sources, *filter(None, (self.target, self.target_test, self.root))]
+
+    @property
+    def places(self) -> dict[str, str | tuple[str, ...] | None]:
         """The settings that only say where the data lies."""
         return {key: getattr(self, key) for key in ("source", "target", "target_test", "root")}

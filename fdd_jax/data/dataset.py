@@ -21,6 +21,8 @@ class ReadOptions:
     ignore_columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
     root: str | None = None
+    domain_column: str | None = None
+    weight_column: str | None = None
     # What the data may leave open. docs/inputs.md explains each.
     column_kinds: dict[str, ColumnKind] = field(default_factory=dict)
     decimal_mark: Literal["point", "comma"] | None = None
@@ -55,6 +57,10 @@ class Dataset:
         options: How to read more data like this: the settings, and what these items decided beyond them.
         channels: For signals, how many consecutive columns of the matrix make one step. Otherwise 0.
         layout: For the user, where the classes were found, if that is not plain.
+        annotations: From a table, the `Cells` of its label, domain and weight columns, for every item.
+        sites: The name of each item's source, if there may be several.
+        weights: How much each item of a source counts.
+        members: The sources that were joined to make this one.
     """
 
     name: str
@@ -66,6 +72,10 @@ class Dataset:
     options: ReadOptions = field(default_factory=ReadOptions)
     channels: int = 0
     layout: str = ""
+    annotations: Any = None
+    sites: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    members: tuple["Dataset", ...] = ()
 
     def __len__(self) -> int:
         return len(self.items)
@@ -77,4 +87,5 @@ class Dataset:
             return
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
-            yield replace(self, content=self.content[rows], items=self.items[rows], labels=self.labels[rows])
+            part = replace(self, content=self.content[rows], items=self.items[rows], labels=self.labels[rows])
+            yield replace(part, annotations=self.annotations and self.annotations.run(start, size))

@@ -51,9 +51,9 @@ def read_image_folder(path: str | Path, options: ReadOptions | None = None) -> D
         raise UserError(
             f"Cannot read {len(faults)} of the images in {path}: {first_few(faults)}. Replace or remove them."
         )
-    names, layout = class_folders(items, path, options.class_depth)
+    names, sites, layout = class_folders(items, path, options.class_depth)
     data = image_set(path, files, [printable(item) for item in items], list(map(class_name, names)), options)
-    return replace(data, layout=layout)
+    return replace(data, layout=layout, sites=sites)
 
 
 def image_set(
@@ -111,8 +111,10 @@ def walk(
             yield prefix + entry.name
 
 
-def class_folders(items: Sequence[str], path: str | Path, class_depth: int | None) -> tuple[list[str], str]:
-    """Each item's class, and a sentence on the layout if there are folders above the classes."""
+def class_folders(
+    items: Sequence[str], path: str | Path, class_depth: int | None
+) -> tuple[list[str], np.ndarray | None, str]:
+    """Each item's class. If several folders lie above the classes, also its site, and a sentence on them."""
     parents = [item.rpartition("/")[0] for item in items]
     folders = {parent: parent.split("/") for parent in set(parents) if parent}
     depth, groups = (class_depth or 1) - 1, set()
@@ -138,8 +140,12 @@ def class_folders(items: Sequence[str], path: str | Path, class_depth: int | Non
             break
         depth += 1
     classes = {parent: parts[depth] for parent, parts in folders.items() if len(parts) > depth}
-    layout = f"The classes are the folders that {first_few(sorted(groups))} share; class_depth picks others."
-    return [classes.get(parent, UNLABELLED) for parent in parents], layout if groups else ""
+    labels = [classes.get(parent, UNLABELLED) for parent in parents]
+    sites = {parent: printable("/".join(folders[parent][:depth])) for parent in classes}
+    if len(above := groups or set(sites.values())) < 2:
+        return labels, None, ""
+    layout = f"The classes are the folders that {first_few(sorted(above))} share; class_depth picks others."
+    return labels, np.array([sites.get(parent, "") for parent in parents], object), layout
 
 
 def _unwrapped(parts: list[str]) -> list[str]:

@@ -92,7 +92,12 @@ def read_image_table(path: Path, options: ReadOptions) -> Dataset | None:
     except UserError as error:
         raise UserError(f"{error} To learn from the other columns instead, set id_column={column}.") from None
     layout = f"The images are those in column {column!r}, and the labels are in {label!r}." if label else ""
-    return replace(data, layout=layout)
+    roles = {
+        "label": table.options.label,
+        "domain_column": table.options.domain_column,
+        "weight_column": table.options.weight_column,
+    }
+    return replace(data, layout=layout, annotations=table.annotations, options=replace(data.options, **roles))
 
 
 def _root(path: str | Path, options: ReadOptions) -> Path:

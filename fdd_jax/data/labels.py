@@ -34,7 +34,7 @@ def stored_labels(values: Any, name: str) -> tuple[np.ndarray, LabelType]:
     plain = [value.item() if isinstance(value, np.generic) else value for value in distinct]
     types = {type(value) for value in plain}
     if float in types and any(value in (np.inf, -np.inf) for value in plain):
-        raise UserError(f"The labels of {name} include an infinite value. Give each item a class, or NaN.")
+        raise UserError(f"The labels of {name} include an infinite value. Give each item a label, or NaN.")
     label_type: LabelType = "str"
     if types == {bool}:
         label_type = "bool"
@@ -50,8 +50,7 @@ def find_classes(source: Dataset, declared: bool = False) -> list[str]:
     Args:
         declared: Whether the user has said that the labels are classes, however they look.
     """
-    column = getattr(source.content, "label_column", None)
-    where = f"Column {column!r} of {source.name}" if column else source.name
+    where = label_place(source)
     tally = Counter(label for label in source.labels.tolist() if label != UNLABELLED)
     counts = merge_spellings(tally, source.options.keep_case)
     numeric = all(_NUMBER.fullmatch(label) for label in counts)
@@ -68,6 +67,11 @@ def find_classes(source: Dataset, declared: bool = False) -> list[str]:
     if not declared and (doubt := _doubt(source, {name: counts[name] for name in classes}, numeric)):
         raise UserError(f"{where} {doubt} If these are classes all the same, set task=classification.")
     return classes
+
+
+def label_place(source: Dataset) -> str:
+    column = getattr(source.content, "label_column", None)
+    return f"Column {column!r} of {source.name}" if column else source.name
 
 
 def identity(text: str, keep_case: bool = False) -> str:
@@ -152,18 +156,9 @@ def _doubt(source: Dataset, counts: dict[str, int], numeric: bool) -> str | None
         if len(joined) > 1 or any(re.search(r"[|;,]", name) for name in joined):
             return f"holds {joined[0]!r}, and so {SEVERAL_LABELS}"
         return None
-    values = np.array([_value(name) for name in counts])
-    if (values % 1).any():
-        measured = seldom_repeat or len(counts) > 20
-    else:
-        # Class numbers run from 0 or 1 without a gap. A measurement need not, and it thins out at an end.
-        numbered = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
-        sizes = list(counts.values())
-        thins_out = min(sizes[0], sizes[-1]) <= max(sizes) / 10
-        measured = features and len(counts) > 20 and (thins_out or seldom_repeat or not numbered)
-    if measured or len(counts) > MAX_CLASSES:
+    if len(counts) > MAX_CLASSES or (source.kind == "table" and seldom_repeat and len(counts) > 20):
         return (
-            f"holds continuous values, not classes: {first_few(counts)}. To predict a number, set "
+            f"holds numbers that seldom repeat, not classes: {first_few(counts)}. To predict a number, set "
             "task=regression."
         )
     return None

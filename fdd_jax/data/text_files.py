@@ -44,7 +44,7 @@ def read_text_folder(folder: Path, options: ReadOptions, columns: Sequence[str] 
     texts = pa.array([_read(folder / item, options.encoding) for item in items], pa.large_string())
     # The label and ID columns of a source table mean nothing in a folder.
     data = from_frame(pa.table({column: texts}), str(folder), ReadOptions(column_kinds=kinds), columns)
-    names, layout = class_folders(items, folder, options.class_depth)
+    names, sites, layout = class_folders(items, folder, options.class_depth)
     return replace(
         data,
         content=replace(data.content, of_files=True),
@@ -52,6 +52,8 @@ def read_text_folder(folder: Path, options: ReadOptions, columns: Sequence[str] 
         labels=np.array(list(map(class_name, names))),
         options=replace(options, column_kinds=kinds),
         layout=layout,
+        annotations=None,
+        sites=sites,
     )
 
 

@@ -1,7 +1,9 @@
 """A few lines that tell the user how their data was understood."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.labels import class_indices
@@ -36,6 +38,28 @@ def describe_labels(source: Dataset, classes: Sequence[str]) -> list[str]:
             f"Read as the class that they respell (see keep_case): {first_few(map(repr, respelled))}"
         )
     return lines
+
+
+def describe_values(source: Dataset, values: np.ndarray, declared: bool) -> str:
+    column, missing = getattr(source.content, "label_column", None), int(np.isnan(values).sum())
+    why = (
+        ""
+        if declared
+        else " It has fractions, so this is a regression; task=classification makes them classes."
+    )
+    rest = f"; {missing:,} items have none and are not used" if missing else ""
+    span = f"a number from {np.nanmin(values):g} to {np.nanmax(values):g}"
+    return f"Label: {f'column {column!r}, ' if column else ''}{span}{rest}.{why}"
+
+
+def describe_roles(source: Dataset, names: Sequence[str]) -> Iterator[str]:
+    """`names` are those of the sources, if there are several."""
+    if source.sites is not None and names and len(names) != len(source.members):
+        counts = Counter(source.sites.tolist())
+        yield f"Sources: {first_few((f'{name} ({counts[name]:,})' for name in names), 10)}"
+    if (weights := source.weights) is not None:
+        span = f"from {weights.min():g} to {weights.max():g}"
+        yield f"Weights: column {source.options.weight_column!r}, {span}; any item of weight 0 is left out"
 
 
 def describe_columns(encoder: TabularEncoder, source: Dataset) -> list[str]:

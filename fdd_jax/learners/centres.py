@@ -16,7 +16,7 @@ def domain_centres(problem: Problem, unit_rows: bool, keep_shares: bool) -> np.n
     centre = source.mean(axis=0)
     if not keep_shares:
         return np.stack([centre, target.mean(axis=0)])
-    offset = style_offset(source, problem.labels[problem.train], target)
+    offset = style_offset(source, problem.task.strata(problem.labels[problem.train]), target)
     return np.stack([centre, centre + offset], dtype=np.float32)
 
 

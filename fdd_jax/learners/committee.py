@@ -9,6 +9,7 @@ from fdd_jax.learners import evidence
 from fdd_jax.learners.evidence import Verdict
 from fdd_jax.learners.members import Member
 from fdd_jax.learners.samples import target_sample
+from fdd_jax.learners.sources import stand_in_trials
 from fdd_jax.learners.tally import Tally
 from fdd_jax.learners.views import instrument_views
 from fdd_jax.model import Model
@@ -48,11 +49,15 @@ class Committee:
     Attributes:
         members: The first one gives the features, and its training is what the hooks are shown.
         adapts: Whether to look at the target at all. If not, no member may have an adapted form.
+        merit: A member's part of the anchor is divided by its loss on the held-out rows, to this power.
+        least_fall: By how much a view must cut the members' disagreement before it counts at all.
     """
 
     members: tuple[Member, ...]
     adapts: bool = True
     seed: int = 0
+    merit: float = 0.0
+    least_fall: float = 0.0
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
         members = [member for member in self.members if member.suits(problem)]
@@ -70,7 +75,9 @@ class Committee:
                 tally.seat(member.name, _TOO_WEAK)
         sharpness, measured = trial.sharpness, {"source_disagreement": trial.disagreement}
         if self.adapts:
-            measured["target_disagreement"] = on_target = _adapt(tally, members, problem, hooks)
+            measured["target_disagreement"] = on_target = _adapt(
+                tally, members, problem, hooks, self.least_fall
+            )
             # The trial measured the anchor alone, and on rows where its members may have agreed far better.
             likeness = min(1, (trial.disagreement + 1e-3) / (on_target + 1e-3))
             sharpness **= tally.anchor_share * (likeness**_CAUTION if sharpness > 1 else 1)
@@ -81,7 +88,7 @@ class Committee:
     def _try(self, members: list[Member], problem: Problem, hooks: Hooks) -> _Trial:
         task, trial = problem.task, problem
         if not len(problem.held_out):
-            kept, held = split_source(problem.labels[problem.train], _CHECKED_SHARE, self.seed)
+            kept, held = split_source(task.strata(problem.labels[problem.train]), _CHECKED_SHARE, self.seed)
             trial = replace(problem, train=problem.train[kept], held_out=problem.train[held])
         votes, labels = {}, trial.labels[trial.held_out]
         for member in members:
@@ -91,7 +98,9 @@ class Committee:
             )
             votes[member.name] = task.vote(model.outputs(trial.source, trial.held_out, SOURCE))
         weak = evidence.unskilled(task, votes, labels)
-        weights = {member.name: member.weight for member in members if member.name not in weak}
+        passed = [member for member in members if member.name not in weak]
+        losses, elsewhere = _relative_losses(trial, votes), _on_stand_ins(passed, problem, hooks)
+        weights = {m.name: m.weight * losses[m.name] ** -self.merit * elsewhere[m.name] for m in passed}
         parts = {name: weight / sum(weights.values()) for name, weight in weights.items()}
         pooled = _pool(votes, parts)
         sharpness = evidence.sharpness(task, pooled, labels)
@@ -100,7 +109,7 @@ class Committee:
         )
 
 
-def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks) -> float:
+def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks, least_fall: float) -> float:
     """Seats the adapted members and the views. Returns the anchor's disagreement on the target."""
     task, target = problem.task, target_sample(problem, _JUDGED_ROWS)
 
@@ -128,9 +137,32 @@ def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks) 
         tally.seat(adapted.name, verdict)
     for name, view in instrument_views(problem).items():
         tally.seat(
-            name, evidence.weigh_view(task, [*plain.values()], [*anchor_votes(view(target)).values()]), view
+            name,
+            evidence.weigh_view(task, [*plain.values()], [*anchor_votes(view(target)).values()], least_fall),
+            view,
         )
     return evidence.disagreement(task, [*plain.values()])
+
+
+def _on_stand_ins(members: list[Member], problem: Problem, hooks: Hooks) -> dict[str, float]:
+    """A factor for each member's weight, from how it does on whole sources that it did not train on."""
+    found = []
+    for number, trial in enumerate(stand_in_trials(problem) if members[1:] else (), 1):
+        models = {
+            m.name: m.fit(m.learner, trial, _aside(hooks, f"{m.name}, stand-in {number}")) for m in members
+        }
+        outputs = {
+            name: model.outputs(trial.source, trial.held_out, SOURCE) for name, model in models.items()
+        }
+        found.append(_relative_losses(trial, {name: trial.task.vote(each) for name, each in outputs.items()}))
+    return {
+        member.name: evidence.carrying_over([losses[member.name] for losses in found]) for member in members
+    }
+
+
+def _relative_losses(trial: Problem, votes: dict[str, np.ndarray]) -> dict[str, float]:
+    weights = None if trial.weights is None else trial.weights[trial.held_out]
+    return evidence.relative_losses(trial.task, votes, trial.labels[trial.held_out], weights)
 
 
 def _pool(votes: dict[str, np.ndarray], parts: dict[str, float]) -> np.ndarray:

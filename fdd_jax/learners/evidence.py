@@ -22,6 +22,7 @@ LEAST_CHECKED_ROWS = 20
 LEAST_VARIETY = 0.25
 MOST_VIEW_WEIGHT = 0.25
 CONVINCING_FALL = 0.3
+STAND_IN_POWER = 1
 _SHARPNESS_PRIOR = 0.3
 _PROBED_ROWS = 4000
 
@@ -92,15 +93,19 @@ def has_collapsed(task: Task, anchor: np.ndarray, votes: np.ndarray) -> bool:
     return variety(task, votes) < LEAST_VARIETY * variety(task, anchor)
 
 
-def weigh_view(task: Task, plain: Sequence[np.ndarray], viewed: Sequence[np.ndarray]) -> Verdict:
+def weigh_view(
+    task: Task, plain: Sequence[np.ndarray], viewed: Sequence[np.ndarray], least_fall: float = 0.0
+) -> Verdict:
     """A view counts as far as the anchor's members agree better on it than on the target as it is."""
     before, after = disagreement(task, plain), disagreement(task, viewed)
     varied, still_varied = (variety(task, np.mean(votes, axis=0)) for votes in (plain, viewed))
     # Members also agree on a view that pushes every row into one class.
     fall = 1 - after / max(before * min(1, still_varied / max(varied, 1e-9)), 1e-9) if before > 1e-3 else 0
-    share = round(MOST_VIEW_WEIGHT * min(fall / CONVINCING_FALL, 1), 2)
+    share = round(MOST_VIEW_WEIGHT * min((fall - least_fall) / CONVINCING_FALL, 1), 2)
     if share <= 0:
-        return Verdict(0, "did not make the anchor's members agree better")
+        return Verdict(
+            0, "did not make the anchor's members agree " + ("much better" if least_fall else "better")
+        )
     return Verdict(share, f"cut the disagreement among the anchor's members by {fall:.0%}")
 
 
@@ -118,6 +123,23 @@ def unskilled(task: Task, votes: Mapping[str, np.ndarray], labels: np.ndarray) -
         return set()
     excess = {name: each - bar for name, each in losses.items()}
     return {name for name, each in excess.items() if each.mean() > 2 * each.std() / np.sqrt(len(labels))}
+
+
+def relative_losses(
+    task: Task, votes: Mapping[str, np.ndarray], labels: np.ndarray, weights: np.ndarray | None = None
+) -> dict[str, float]:
+    """Each member's mean loss over the geometric mean of all, or 1 if the rows are too few to tell."""
+    if len(labels) < LEAST_CHECKED_ROWS:
+        return dict.fromkeys(votes, 1.0)
+    losses = np.array(
+        [np.average(_losses(task, each, labels), weights=weights) + 1e-3 for each in votes.values()]
+    )
+    return dict(zip(votes, (losses / np.exp(np.log(losses).mean())).tolist(), strict=True))
+
+
+def carrying_over(losses: Sequence[float]) -> float:
+    """A factor for the weight of a member with these relative losses on stand-ins for the target."""
+    return float(np.clip(np.exp(-STAND_IN_POWER * np.log(losses or [1]).mean()), 1 / 2, 2))
 
 
 def sharpness(task: Task, votes: np.ndarray, labels: np.ndarray) -> float:

@@ -21,7 +21,8 @@ class GapBoostLearner:
         if (labels := problem.target_labels) is not None and len(known := np.flatnonzero(labels >= 0)):
             target = problem.target[known], labels[known]
         source = problem.source[problem.train], problem.labels[problem.train]
-        boosted = GapBoostClassifier(random_state=self.seed).fit(*source, *target)
+        weights = None if problem.weights is None else problem.weights[problem.train]
+        boosted = GapBoostClassifier(random_state=self.seed).fit(*source, *target, sample_weight=weights)
         hooks.log({"step": len(boosted.votes_)})
         arrays = {name: np.asarray(value) for name, value in boosted.ensemble_._asdict().items()}
         ensemble = {name: a.astype(np.float32) if a.dtype.kind == "f" else a for name, a in arrays.items()}

@@ -1,4 +1,4 @@
-"""Logistic regression, on the source alone or on its own guesses for the target too."""
+"""Linear models: of values, and of classes, which may also learn from their own guesses for the target."""
 
 import warnings
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ _TRUSTED_SHARES = (0.5, 0.7, 0.9)
 # Guesses are weighted this far towards the source's class shares: at 0 one class can swallow the rest,
 # and at 1 the target's shares cannot differ.
 _PULL = 0.5
+_REWEIGHTINGS = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class LinearLearner:
     self_training: bool = False
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
-        classes = problem.task.classes
+        classes = problem.task.outputs
         most = MOST_VALUES // max(problem.source.shape[1], classes)
         source = source_sample(problem, most)
         scales = column_scales(source.rows, problem)
@@ -44,6 +45,26 @@ class LinearLearner:
                 both = Sample(*map(np.concatenate, zip(source, guessed, strict=True)))
                 kernel, bias = logistic_regression(both, scales, classes)
         return Model(problem.task, LinearFunction(), {"kernel": kernel, "bias": bias})
+
+
+@dataclass(frozen=True)
+class RobustLinearLearner:
+    """Ridge regression, reweighted towards a small absolute error. Leaving each row out picks the penalty."""
+
+    def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
+        from sklearn.linear_model import Ridge, RidgeCV
+
+        rows, labels, weights = source_sample(problem, MOST_VALUES // 2 // problem.source.shape[1])
+        scales = column_scales(rows, problem)
+        x, labels, weights = (np.asarray(each, np.float64) for each in (rows * scales, labels, weights))
+        fitted = RidgeCV(np.logspace(-2, 4, 13)).fit(x, labels, weights)
+        ridge = Ridge(fitted.alpha_)
+        for _ in range(_REWEIGHTINGS):
+            errors = np.abs(fitted.predict(x) - labels)
+            robust = weights / np.maximum(errors, np.median(errors) / 2 + 1e-6)
+            fitted = ridge.fit(x, labels, robust * weights.sum() / robust.sum())
+        kernel, bias = (fitted.coef_ * scales)[:, None], np.array([fitted.intercept_])
+        return Model(problem.task, LinearFunction(), {"kernel": np.float32(kernel), "bias": np.float32(bias)})
 
 
 def column_scales(rows: np.ndarray, problem: Problem) -> np.ndarray:

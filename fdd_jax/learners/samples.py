@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdd_jax.problem import Problem
+from fdd_jax.model import Model
+from fdd_jax.problem import Problem, Rows
 
 
 class Sample(NamedTuple):
@@ -24,10 +25,15 @@ def source_sample(problem: Problem, most: int) -> Sample:
     """About `most` of the rows to train on, with every class among them."""
     weights = np.ones(len(problem.labels)) if problem.weights is None else problem.weights
     counted = problem.train[weights[problem.train] > 0]
-    one_of_each = counted[np.unique(problem.labels[counted], return_index=True)[1]]
+    one_of_each = counted[np.unique(problem.task.strata(problem.labels[counted]), return_index=True)[1]]
     chosen = np.union1d(at_most(counted, most), one_of_each)
     return Sample(np.asarray(problem.source[chosen], np.float32), problem.labels[chosen], weights[chosen])
 
 
 def target_sample(problem: Problem, most: int) -> np.ndarray:
     return np.asarray(problem.target[at_most(np.arange(len(problem.target)), most)], np.float32)
+
+
+def vectors(rows: Rows, chosen: np.ndarray, model: Model, domain: int) -> np.ndarray:
+    """The chosen rows, in a form that distances suit: as they are, or for images the model's features."""
+    return rows[chosen] if len(rows.shape) == 2 else model.features(rows, chosen, domain)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class _Tree(NamedTuple):
     values: np.ndarray
 
 
+_LEAF = _Tree(np.ones(1, bool), *np.zeros((4, 1), int), np.zeros((1, 1)))  # type: ignore[call-arg]
+
+
 def suits_trees(problem: Problem) -> bool:
     outputs = problem.task.outputs
     return outputs <= MOST_OUTPUTS and problem.source.shape[1] * outputs <= MOST_COLUMNS_TIMES_OUTPUTS
@@ -37,47 +40,73 @@ def suits_trees(problem: Problem) -> bool:
 
 @dataclass(frozen=True)
 class BoostedTreesLearner:
-    """Gradient boosting (Friedman 2001). It draws nothing at random."""
+    """Gradient boosting (Friedman 2001). It draws nothing at random.
+
+    Attributes:
+        loss: `log_loss` for classes, and either of the others for values.
+    """
 
     rounds: int = 60
     most_rows: int = 100_000
+    loss: Literal["log_loss", "squared_error", "absolute_error"] = "log_loss"
+    learning_rate: float = 0.15
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         rows, labels, weights = source_sample(problem, self.most_rows)
-        fitted = HistGradientBoostingClassifier(
+        booster = HistGradientBoostingClassifier if self.loss == "log_loss" else HistGradientBoostingRegressor
+        fitted = booster(
+            self.loss,
             max_iter=self.rounds,
-            learning_rate=0.15,
+            learning_rate=self.learning_rate,
             max_leaf_nodes=16,
             max_bins=63,
             early_stopping=False,
             random_state=0,
         ).fit(rows, labels, None if problem.weights is None else weights)
         # scikit-learn has no public view of these trees. A test holds the copy to its predictions.
-        bias, rounds = fitted._baseline_prediction[0], fitted._predictors
-        trees = [[_boosted_tree(tree.nodes) for tree in each] for each in rounds]
-        if len(bias) == 1:
-            # For two classes there is one logit, that of the second.
-            bias = np.array([0, bias[0]])
-            trees = [[tree._replace(values=tree.values * [0, 1])] for (tree,) in trees]
+        first, rounds = fitted._baseline_prediction[0], fitted._predictors
+        seen = getattr(fitted, "classes_", [0])
+        # A class that the rows lack is never predicted. Of two classes, only the second has a logit.
+        bias, boosted = np.full(problem.task.outputs, -1e4), seen[-len(first) :]
+        bias[seen], bias[boosted] = 0, first
+        trees = [[_LEAF] * len(bias) for _ in rounds]
+        for own, each in zip(trees, rounds, strict=True):
+            for output, tree in zip(boosted, each, strict=True):
+                own[output] = _boosted_tree(tree.nodes)
+        if len(first) == 1:
+            # One group of trees, with a value for every output, is half the work.
+            trees = [
+                [
+                    own[boosted[0]]._replace(
+                        values=own[boosted[0]].values * (np.arange(len(bias)) == boosted[0])
+                    )
+                ]
+                for own in trees
+            ]
         return Model(problem.task, TreesFunction(), _as_arrays(trees, bias))
 
 
 @dataclass(frozen=True)
 class ExtraTreesLearner:
-    """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006)."""
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), of classes or else of `values`."""
 
     seed: int = 0
     trees: int = 100
     most_rows: int = 30_000
+    values: bool = False
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
-        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-        sample = source_sample(problem, self.most_rows)
-        leaf_size = max(2, len(sample.rows) // _MOST_LEAVES)
-        fitted = ExtraTreesClassifier(self.trees, min_samples_leaf=leaf_size, random_state=self.seed)
+        sample, outputs = source_sample(problem, self.most_rows), problem.task.outputs
+        settings = {"min_samples_leaf": max(2, len(sample.rows) // _MOST_LEAVES), "random_state": self.seed}
+        if self.values:
+            forest = ExtraTreesRegressor(self.trees, max_features=min(sample.rows.shape[1], 32), **settings)
+        else:
+            forest = ExtraTreesClassifier(self.trees, **settings)
+        placing = np.eye(outputs)[getattr(forest.fit(*sample), "classes_", [0])] / self.trees
         trees = [
             [
                 _Tree(
@@ -86,14 +115,13 @@ class ExtraTreesLearner:
                     tree.threshold,
                     tree.children_left,
                     tree.children_right,
-                    tree.value[:, 0] / self.trees,
+                    tree.value[:, 0] @ placing,
                 )
             ]
-            for tree in (each.tree_ for each in fitted.fit(*sample).estimators_)
+            for tree in (each.tree_ for each in forest.estimators_)
         ]
         # The bias keeps the logarithms finite.
-        arrays = _as_arrays(trees, np.full(problem.task.outputs, 1e-7))
-        return Model(problem.task, TreesFunction(logarithm=True), arrays)
+        return Model(problem.task, TreesFunction(not self.values), _as_arrays(trees, np.full(outputs, 1e-7)))
 
 
 def _boosted_tree(nodes: np.ndarray) -> _Tree:

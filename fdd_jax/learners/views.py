@@ -41,7 +41,7 @@ def instrument_views(problem: Problem) -> dict[str, View]:
     if not len(columns):
         return {}
     source, target = source[:, columns], target_sample(problem, _MOST_VALUES // width)[:, columns]
-    offset, spread = style_offset(source, labels, target), target.std(axis=0)
+    offset, spread = style_offset(source, problem.task.strata(labels), target), target.std(axis=0)
     stretch = np.divide(source.std(axis=0), spread, out=np.ones_like(spread), where=spread > 1e-3)
     centred, rescaled = View.unchanged(width), View.unchanged(width)
     centred.offset[columns] = -offset

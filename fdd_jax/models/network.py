@@ -33,10 +33,12 @@ class Critic(NamedTuple):
     Attributes:
         outputs: How many it has. None means as many as the classifier.
         reads: Maps `(features, logits)` to its input. None means the features.
+        copies: How many critics share its hidden layer. Their outputs lie side by side.
     """
 
     outputs: int | None = None
     reads: Callable[[Array, Array], Array] | None = None
+    copies: int = 1
 
 
 class Activations(NamedTuple):
@@ -84,7 +86,9 @@ class Network(nn.Module):
         logits = Head(self.outputs, *shape, name="classifier")(z, train)
         for name, critic in self.critics:
             given = reverse_gradient(critic.reads(z, logits) if critic.reads else z, reversal)
-            heads[name] = Head(critic.outputs or self.outputs, *shape, name=name)(given, train)
+            heads[name] = Head(critic.copies * (critic.outputs or self.outputs), *shape, name=name)(
+                given, train
+            )
         return Activations(z, logits, heads)
 
     @nn.nowrap

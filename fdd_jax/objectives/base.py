@@ -32,8 +32,8 @@ BOTH_DOMAINS = {"source": View("source"), "target": View("target")}
 class Outputs(NamedTuple):
     """All that a loss may see, for the batch of all devices together. There is no field for target labels.
 
-    The step fills the first six fields. `objectives.guessing` fills the others for the terms inside it,
-    which include every `method`.
+    The step fills the first six fields and the last. `objectives.guessing` fills the others for the terms
+    inside it, which include every `method` if the labels are classes.
 
     Attributes:
         views: The network's results for each view that was asked for.
@@ -47,6 +47,7 @@ class Outputs(NamedTuple):
         target_guesses: Each target row's class, as last predicted for the whole target.
         guess_weights: How much each of those guesses counts.
         target_margin: How sure the warmed-up model was of the target, relative to the source.
+        source_domains: The number of each source row's source, if there are several.
     """
 
     views: Mapping[str, Activations]
@@ -59,6 +60,7 @@ class Outputs(NamedTuple):
     target_guesses: Any = None
     guess_weights: Any = None
     target_margin: Any = None
+    source_domains: Any = None
 
 
 class Snapshot(NamedTuple):

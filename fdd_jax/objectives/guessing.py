@@ -121,7 +121,7 @@ class Guesser:
 
 
 def guessing(terms: Objective, guesser: Guesser) -> Objective:
-    """Gives `terms` the belief, in the last four fields of their `Outputs` and in the source's weights."""
+    """Gives `terms` the belief, in four fields of their `Outputs` and in the source's weights."""
 
     def loss(outputs: Outputs, state: dict[str, Any]) -> tuple[Array, Any, Metrics]:
         belief = state["belief"]

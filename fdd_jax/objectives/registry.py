@@ -13,12 +13,14 @@ class Method(NamedTuple):
             function is the config key of the same name or, if there is none, `arguments.NAME`.
         given: Values of parameters that the name itself fixes.
         defaults: Config values that it needs, unless a file or the user gives others.
+        needs_classes: Whether it has no meaning for regression.
     """
 
     summary: str
     factory: str | None = None
     given: Mapping[str, Any] = {}
     defaults: Mapping[str, Any] = {}
+    needs_classes: bool = False
 
 
 def _estimator(name: str, summary: str) -> dict[str, Method]:
@@ -38,12 +40,18 @@ METHODS = {
     **_estimator("fdal_pearson", "f-DAL with χ² (Acuna et al. 2021)"),
     **_estimator("fdal_js", "f-DAL with Jensen-Shannon"),
     "dann": Method("A domain classifier (Ganin et al. 2016)", "dann:dann"),
-    "cdan": Method("A domain classifier of features times predictions (Long et al. 2018)", "cdan:cdan"),
-    "mdd": Method("Margin disparity (Zhang et al. 2019)", "mdd:mdd"),
+    "cdan": Method(
+        "A domain classifier of features times predictions (Long et al. 2018)",
+        "cdan:cdan",
+        needs_classes=True,
+    ),
+    "mdd": Method("Margin disparity (Zhang et al. 2019)", "mdd:mdd", needs_classes=True),
     "coral": Method("Deep CORAL: matching covariances (Sun and Saenko 2016)", "coral:coral"),
     "mmd": Method("DAN: maximum mean discrepancy over several kernels (Long et al. 2015)", "mmd:mmd"),
-    "mcc": Method("Minimum class confusion on the target (Jin et al. 2020)", "mcc:mcc"),
+    "mcc": Method("Minimum class confusion on the target (Jin et al. 2020)", "mcc:mcc", needs_classes=True),
     "gaussian_kl": Method("KL between Gaussian features (Nguyen et al. 2022)", "gaussian_kl:gaussian_kl"),
     "source_only": Method("No adaptation: training never looks at the target"),
-    "gapboost": Method("Boosting with a few target labels (Wang et al. 2019), by its own solver"),
+    "gapboost": Method(
+        "Boosting with a few target labels (Wang et al. 2019), by its own solver", needs_classes=True
+    ),
 }

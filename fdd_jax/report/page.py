@@ -1,6 +1,7 @@
 """Gathers what the report says from a run folder, and fills the template."""
 
 import base64
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,14 @@ def write_report(run: RunFolder, result: dict[str, Any]) -> None:
     sample = read_sample(run)
     accuracies = {"source_accuracy": "Held-out source", "target_accuracy": "Target"}
     charts = [
-        line_chart("Loss on the source", records, {"task_loss": "Cross-entropy"}),
+        line_chart(
+            "Loss on the source",
+            records,
+            {"task_loss": "Cross-entropy" if classes else "Scaled absolute error"},
+        ),
         line_chart("What the critic sees", records, _CRITIC_METRICS),
         line_chart("Accuracy", records, accuracies, percent=True),
+        line_chart("Mean absolute error", records, {"source_mae": "Held-out source", "target_mae": "Target"}),
     ]
     maps = {
         moment: feature_map(sample[f"source_{moment}"], sample[f"target_{moment}"])
@@ -34,19 +40,23 @@ def write_report(run: RunFolder, result: dict[str, Any]) -> None:
         loader=jinja2.PackageLoader("fdd_jax.report", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["percent"] = "{:.1%}".format
+    environment.filters["figure"] = lambda value: (
+        f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+    )
     page = environment.get_template("template.html").render(
         config=config,
         settings=run.config.read_text(encoding="utf-8"),
         result=result,
         losses=[record["task_loss"] for record in records if "task_loss" in record],
-        chance_loss=_entropy(sample["source_counts"]),
+        chance_loss=_entropy(sample["source_counts"]) if classes else sample["chance_loss"],
         charts=[chart for chart in charts if chart and config.method != "gapboost"],
         maps=maps,
         margin=float(sample.get("target_margin", -1)),
         items=int(sample["predicted_counts"].sum()),
         classes=len(classes),
-        shares=_shares(classes, sample),
-        unsure=int(sample["confidence_counts"][:16].sum()),
+        shares=_shares(classes, sample) if classes else _bands(sample),
+        unsure=int(sample["confidence_counts"][:16].sum()) if classes else None,
+        usual_width=sample.get("usual_width"),
         doubtful=_doubtful(classes, sample),
     )
     write_text(run.report, page.encode(errors="replace").decode())
@@ -64,12 +74,18 @@ def _shares(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[str,
         {
             "name": classes[index],
             "count": int(counts[index]),
-            "target": counts[index] / counts.sum(),
+            "target": counts[index] / max(counts.sum(), 1),
             "source": source[index],
             "assumed": assumed[index],
         }
         for index in np.argsort(-counts, kind="stable")[:MOST_CLASSES]
     ]
+
+
+def _bands(sample: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    edges = [f"{edge:,.12g}" for edge in sample["edges"]]
+    names = [f"under {edges[0]}", *map(" to ".join, pairwise(edges)), f"{edges[-1]} or more"]
+    return sorted(_shares(names, sample), key=lambda share: names.index(share["name"]))
 
 
 def _doubtful(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[str, Any]]:
@@ -81,7 +97,9 @@ def _doubtful(classes: list[str], sample: dict[str, np.ndarray]) -> list[dict[st
             "guesses": [
                 (classes[index], probabilities[index])
                 for index in np.argsort(-probabilities, kind="stable")[:2]
+                if classes
             ],
+            "values": probabilities,
             "thumbnail": image and f"data:image/jpeg;base64,{base64.b64encode(image).decode()}",
         }
         for item, probabilities, image in zip(items, sample["doubtful_probabilities"], images, strict=True)

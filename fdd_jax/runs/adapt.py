@@ -12,12 +12,19 @@ from fdd_jax.config.locations import with_absolute_paths
 from fdd_jax.config.typed import Typed
 from fdd_jax.domains import read_domains
 from fdd_jax.encoders.base import holds_images
-from fdd_jax.encoders.overview import describe_columns, describe_items, describe_labels
+from fdd_jax.encoders.overview import (
+    describe_columns,
+    describe_items,
+    describe_labels,
+    describe_roles,
+    describe_values,
+)
 from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.fitting import Job
 from fdd_jax.runs.eta_sweep import run_best_eta
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.train import Result, read_job, run_job
+from fdd_jax.tasks import Regression
 
 if TYPE_CHECKING:
     from fdd_jax.shift.measure import Shift
@@ -51,9 +58,14 @@ def dry_run(settings: Settings, typed: Typed) -> Iterator[str]:
 
 def overview(job: Job) -> Iterator[str]:
     source = job.domains.source
-    yield from describe_items("Source", source)
+    for member in source.members or [source]:
+        yield from describe_items("Source", member)
     yield from describe_items("Target", job.domains.target)
-    yield from describe_labels(source, job.classes)
+    if isinstance(job.task, Regression):
+        yield describe_values(source, job.values, declared=bool(job.config.task))
+    else:
+        yield from describe_labels(source, job.classes)
+    yield from describe_roles(source, job.sources[0])
     if not holds_images(source):
         yield from describe_columns(job.encoder, source)  # type: ignore[arg-type]
     yield f"Picked {describe(job.config)}."
@@ -75,7 +87,7 @@ def shift_between(settings: Settings, typed: Typed) -> "Shift":
     job = plan(settings, typed)
     encoder, seed, domains = job.encoder, job.watched.seed, (job.domains.source, job.domains.target)
     typed.refuse_unread(job.config)
-    labels = job.labels if any(job.domains.source.labels) else None
+    labels = job.task.strata(job.labels) if any(job.domains.source.labels) else None
     return compare(encoder, *domains, labels, seed)
 
 

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 def run_best_eta(job: Job, etas: Sequence[float], run: RunFolder) -> Result:
     """Makes `run` from the trial with the highest `nuclear_norm`. The trials stay in its `eta` subfolder."""
     prepare(job, run)
+    if job.is_regression:
+        raise UserError("--try-eta compares class probabilities, and this is a regression. Set eta=VALUE.")
     scores = []
     for trial in [job.with_eta(eta) for eta in etas]:
         eta = trial.config.eta

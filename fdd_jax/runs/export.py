@@ -24,7 +24,7 @@ PLATFORMS = ("cpu", "cuda", "tpu")
 USAGE = (
     "program = jax.export.deserialize(bytearray(archive.read('model.jaxexport'))); "
     "program.call(batch) takes any number of items along the first axis, "
-    "and returns each one's probabilities in the order of `classes`."
+    "and returns each one's {}."
 )
 
 
@@ -33,24 +33,28 @@ def export(path: Path, out: Path, overwrite: bool = False) -> None:
     if out.suffix.lower() in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES):
         raise UserError(f"--out {out} is named like data, but an export is a zip archive. End it in .zip.")
     model = load(path)
-    with claiming(out, overwrite, RunFolder(path), model.config.places.values()):
+    with claiming(out, overwrite, RunFolder(path), model.config.paths):
         _write_archive(model, out)
 
 
 def _write_archive(model: Predictor, out: Path) -> None:
     item = model.encoder.input_spec()
 
-    def probabilities(batch: Array) -> Array:
+    def predict(batch: Array) -> Array:
         return model.model.program(model.encoder.program(batch))
 
     batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("items"), *item.shape), item.dtype)
-    program = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(batch)
+    program = jax.export.export(jax.jit(predict), platforms=PLATFORMS)(batch)
     files = (
         {TOKENIZER: model.encoder.sentences.tokenizer_json} if isinstance(model.encoder, TextEncoder) else {}
     )
     description = {
         "format": 1,
-        "usage": USAGE,
+        "usage": USAGE.format(
+            "probabilities in the order of `classes`"
+            if model.classes
+            else "value, and the low and high ends of its 90% range"
+        ),
         "jax": jax.__version__,
         "requires": ["jax", "flatbuffers", *_to_prepare_input(model.encoder)],
         "classes": model.classes,

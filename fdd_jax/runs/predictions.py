@@ -14,6 +14,7 @@ import pyarrow as pa
 from fdd_jax.errors import UserError
 from fdd_jax.files import replacing
 
+VALUES = ("value", "low", "high")
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")
 
@@ -25,17 +26,22 @@ def as_text(cell: str) -> str:
 
 def prediction_columns(
     items: Sequence[str] | range,
-    probabilities: np.ndarray,
+    predicted: np.ndarray,
     blank: np.ndarray,
     classes: Sequence[Any],
     every_class: bool = False,
 ) -> pa.Table:
-    """A `blank` item, which has no feature at all, gets neither a label nor a confidence."""
-    numbers = {"confidence": probabilities.max(axis=1)}
-    numbers |= {f"p_{name}": probabilities[:, at] for at, name in enumerate(classes) if every_class}
-    labels = pa.array(classes).take(pa.array(probabilities.argmax(axis=1), mask=blank))
-    columns = {name: pa.array(values, pa.float64(), mask=blank) for name, values in numbers.items()}
-    return pa.table({"item": pa.array(items), "label": labels} | columns)
+    """With no `classes`, it is a regression. A `blank` item, which has no feature, gets empty cells."""
+    columns = {"item": pa.array(items)}
+    if classes:
+        columns["label"] = pa.array(classes).take(pa.array(predicted.argmax(axis=1), mask=blank))
+        numbers = {"confidence": predicted.max(axis=1)}
+        numbers |= {f"p_{name}": predicted[:, at] for at, name in enumerate(classes) if every_class}
+    else:
+        numbers = dict(zip(VALUES, predicted.T, strict=True))
+    return pa.table(
+        columns | {name: pa.array(each, pa.float64(), mask=blank) for name, each in numbers.items()}
+    )
 
 
 def write_predictions(path: Path, parts: Iterable[pa.Table]) -> int:
@@ -52,9 +58,10 @@ def write_predictions(path: Path, parts: Iterable[pa.Table]) -> int:
 
 
 def _write_delimited(path: Path, parts: Iterator[pa.Table], separator: str) -> None:
-    def texts(column: pa.ChunkedArray) -> Iterable[Any]:
+    def texts(name: str, column: pa.ChunkedArray) -> Iterable[Any]:
         if pa.types.is_floating(column.type):
-            return ("" if value is None else f"{value:.6f}" for value in column.to_pylist())
+            form = ".10g" if name in VALUES else ".6f"
+            return ("" if value is None else format(value, form) for value in column.to_pylist())
         if pa.types.is_integer(column.type):
             return column.to_pylist()
         coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
@@ -66,7 +73,9 @@ def _write_delimited(path: Path, parts: Iterator[pa.Table], separator: str) -> N
         for number, part in enumerate(parts):
             writer.writerows([part.column_names] * (number == 0))
             for start in range(0, len(part), 2**14):
-                writer.writerows(zip(*map(texts, part.slice(start, 2**14).columns), strict=True))
+                writer.writerows(
+                    zip(*map(texts, part.column_names, part.slice(start, 2**14).columns), strict=True)
+                )
 
 
 def _write_parquet(path: Path, parts: Iterator[pa.Table]) -> None:

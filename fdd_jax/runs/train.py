@@ -18,8 +18,8 @@ from fdd_jax.domains import read_domains
 from fdd_jax.encoders.saving import is_saved, load_encoder, save_encoder
 from fdd_jax.files import read_json, write_json, write_text
 from fdd_jax.fitting import Job
+from fdd_jax.learners.sources import describe_sources
 from fdd_jax.model import Model
-from fdd_jax.predictor import undecided
 from fdd_jax.runs.checkpoints import Checkpoints
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.metrics import MetricsLog
@@ -58,6 +58,7 @@ def prepare(job: Job, run: RunFolder) -> Hooks:
     run.require_same(job.config, job.domains.fingerprint)
     if run.manifest.exists():
         job.typed = Typed()  # They are the saved run's settings now.
+        job.is_regression = not run.read_manifest()["classes"]
     if is_saved(run.encoder):
         job.encoder = load_encoder(run.encoder, read_encoder_settings)
     config = job.watched
@@ -128,7 +129,7 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     scores = (
         job.evaluator.cross_validate(job.learner, model, job.config.seed) if flattered else evaluate(model)
     )
-    predicted, target = undecided(model.predict(job.problem.target), job.blank), job.domains.target
+    predicted, target = model.task.undecided(model.predict(job.problem.target), job.blank), job.domains.target
     sample = take_sample(job.problem, [*untrained[:1], model], predicted, target)
     if is_main:
         save_model(run, model)
@@ -143,11 +144,14 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
         # The log follows one network, and a committee can beat it.
         accuracies.append(scores["target_accuracy"])
     noted = {name: model.notes[name] for name in ("members", "members_summary") if name in model.notes}
+    if job.classes:
+        noted["oracle_target_accuracy"] = max(accuracies, default=None)
+    if names := job.sources[0]:
+        noted["sources"] = describe_sources(job.problem, model, names)
     return (
         scores
         | noted
         | {
-            "oracle_target_accuracy": max(accuracies, default=None),
             "steps": max((record["step"] for record in log.records), default=0),
             "seconds": log.seconds,
             "versions": {"fdd-jax": __version__} | {name: version(name) for name in _LIBRARIES},

@@ -3,28 +3,38 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fdd_jax.config import make_config
 from fdd_jax.config.files import Settings
-from fdd_jax.data.labels import class_indices, unknown_labels
+from fdd_jax.data.labels import unknown_labels
+from fdd_jax.data.values import row_weights
 from fdd_jax.datasets.names import is_named_set
 from fdd_jax.domains import warn_of_unknown_labels
 from fdd_jax.errors import UserError, first_few
 from fdd_jax.files import read_json
-from fdd_jax.predictor import Predictor
+from fdd_jax.predictor import Predictor, scoring_labels
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.outputs import claiming
 from fdd_jax.runs.predictions import FORMATS, prediction_columns, write_predictions
 from fdd_jax.runs.sample import read_sample, row_marks
 from fdd_jax.runs.saved_model import load
-from fdd_jax.tasks import Score
+from fdd_jax.tasks import Errors, Score, add_scores
 
 # The others say what the source meant, which training has settled.
 LATER_SETTINGS = (
-    *("label", "id_column", "encoding", "root", "decimal_mark", "date_order", "earliest_year"),
+    *(
+        "label",
+        "id_column",
+        "weight_column",
+        "encoding",
+        "root",
+        "decimal_mark",
+        "date_order",
+        "earliest_year",
+    ),
     *("accept_columns", "array_kind", "pixel_range", "class_depth"),
 )
 
@@ -34,7 +44,7 @@ class Evaluation(NamedTuple):
 
     name: str
     classes: list[str]
-    score: Score
+    score: Score | Errors
     caveat: str = ""
 
 
@@ -53,28 +63,25 @@ def evaluate(path: Path, data: str | None, settings: Settings) -> Evaluation:
         )
 
     trained = read_sample(run).get("trained_rows")
-    total, fresh, unknown, seen = (
-        np.zeros((2, len(classes)), int),
-        np.zeros((2, len(classes)), int),
-        set(),
-        [],
-    )
+    task: Any = model.model.task
+    total, fresh, unknown, seen = None, None, set(), []
     for part, rows, predicted, blank in model.outcomes(name):
-        labels = np.where(blank, -1, class_indices(part.labels, classes))
-        total += model.model.task.score(labels, predicted)
+        labels, weights = scoring_labels(part, task, classes, blank), row_weights(part)
+        total = add_scores(total, task.score(labels, predicted, weights))
         if trained is not None:
-            labelled = np.flatnonzero(labels >= 0)
+            labelled = np.flatnonzero(task.is_labelled(labels))
             again = labelled[np.isin(row_marks(rows, labelled), trained)]
             seen += [part.items[row] for row in again]
-            labels[again] = -1
-            fresh += model.model.task.score(labels, predicted)
-        unknown.update(unknown_labels(part.labels, classes))
+            labels[again] = task.unlabelled
+            fresh = add_scores(fresh, task.score(labels, predicted, weights))
+        unknown.update(unknown_labels(part.labels, classes) if classes else ())
     warn_of_unknown_labels(name, sorted(unknown))
-    if not total.any():
-        raise UserError(f"{name} has no labels of the run's classes. Give labelled data with --data.")
+    if total is None or not np.any(total):
+        which = " of the run's classes" * bool(classes)
+        raise UserError(f"{name} has no labels{which}. Give labelled data with --data.")
     caveat = ""
     if seen:
-        others = f" On the others, it is {Score(*fresh).accuracy:.2%}." if fresh.any() else ""
+        others = f" On the others, it is {fresh.headline}." if fresh and np.any(fresh) else ""
         caveat = (
             f"The run trained on {len(seen):,} of these items ({first_few(seen)}), which flatters it.{others}"
         )
@@ -82,7 +89,7 @@ def evaluate(path: Path, data: str | None, settings: Settings) -> Evaluation:
         caveat = (
             f"The run trained on the labelled items of {model.config.target}. Any that are here flatter it."
         )
-    return Evaluation(name, classes, Score(*total), caveat)
+    return Evaluation(name, classes, total, caveat)
 
 
 def predict(path: Path, data: str, out: Path, every_class: bool, overwrite: bool, settings: Settings) -> int:
@@ -90,12 +97,14 @@ def predict(path: Path, data: str, out: Path, every_class: bool, overwrite: bool
     if suffix not in FORMATS:
         raise UserError(f"--out {out} must end in one of {', '.join(FORMATS)}, which picks its format.")
     model = _load(path, settings)
+    if every_class and not model.classes:
+        raise UserError(f"{path} is a regression, and has no probabilities. Leave --probabilities out.")
     classes = model.classes if suffix in (".csv", ".tsv") else model.classes_.tolist()
     parts = (
         prediction_columns(part.items, predicted, blank, classes, every_class)
         for part, _, predicted, blank in model.outcomes(data)
     )
-    with claiming(out, overwrite, RunFolder(path), [data, *model.config.places.values()]):
+    with claiming(out, overwrite, RunFolder(path), [data, *model.config.paths]):
         return write_predictions(out, parts)
 
 

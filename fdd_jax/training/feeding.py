@@ -105,4 +105,7 @@ class Feeder:
 
 
 def _batch(source: Any, target: Any, pool: Pool, rows: Any, target_rows: Any) -> Batch:
-    return Batch(source[rows], pool.labels[rows], pool.weights[rows], target[target_rows], target_rows)
+    domains = None if pool.domains is None else pool.domains[rows]
+    return Batch(
+        source[rows], pool.labels[rows], pool.weights[rows], target[target_rows], target_rows, domains
+    )

@@ -20,12 +20,13 @@ class Pool(NamedTuple):
     train: Any
     source_count: Any
     target_count: Any
+    domains: Any = None
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
         weights = np.ones(len(problem.labels), np.float32) if problem.weights is None else problem.weights
         counts = np.int32(len(problem.train)), np.int32(len(problem.target))
-        return cls(problem.labels, weights, problem.train, *counts)
+        return cls(problem.labels, weights, problem.train, *counts, problem.domains)
 
 
 def choose_rows(recipe: Recipe, seed: Array, step: Array, pool: Pool, state: Any) -> tuple[Array, Array]:

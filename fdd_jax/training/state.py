@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     source_weights: Array
     target: Array
     target_rows: Array
+    source_domains: Any = None
 
 
 def step_key(seed: Array, step: Array, purpose: str) -> Array:

@@ -67,10 +67,9 @@ def make_train_step(recipe: Recipe, task: Task) -> TrainStep:
             mutable=list(state.collections),
         )
         # The estimators are not means over rows, so every device computes the loss of the whole batch.
-        by_view, labels, weights, rows = gather(
-            (_unstack(activations, list(views)), batch.source_labels, batch.source_weights, batch.target_rows)
-        )
-        outputs = Outputs(by_view, labels, weights, rows, state.step / recipe.steps, task)
+        about_rows = batch.source_labels, batch.source_weights, batch.target_rows
+        *gathered, sources = gather((_unstack(activations, list(views)), *about_rows, batch.source_domains))
+        outputs = Outputs(*gathered, state.step / recipe.steps, task, source_domains=sources)  # type: ignore[misc, call-arg]
         value, objective_state, metrics = objective.loss(outputs, state.objective)
         chex.assert_rank(value, 0)
         return value, (collections, objective_state, metrics)

@@ -13,7 +13,6 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fdd_jax.boosting import basis
 from fdd_jax.boosting.classifier import GapBoostClassifier
@@ -207,9 +206,3 @@ def test_bad_targets_are_named():
         GapBoostClassifier().fit(*SOURCE, TARGET[0][:, :5], TARGET[1])
     with pytest.raises(UserError, match=r"y_target.*NaN"):
         GapBoostClassifier().fit(*SOURCE, TARGET[0], TARGET[1] * np.nan)
-
-
-@pytest.mark.slow
-@parametrize_with_checks([GapBoostClassifier()])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)

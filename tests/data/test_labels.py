@@ -53,12 +53,9 @@ def test_labels_are_matched_by_name_and_unknown_ones_are_listed():
     [
         ([None, None], "source has no labels"),
         (["cat", "cat", None], "only one class, 'cat'"),
-        ([0.13, 2.5, 0.77], "continuous"),
-        (np.arange(100) * 37, "continuous"),
         ([f"name {i}" for i in range(100)], "seldom repeat"),
         ([1, np.inf], "infinite"),
-        (np.random.default_rng(0).normal(60, 8, 300).round(), "task=regression"),
-        (np.random.default_rng(0).poisson(12, 3000).clip(2) - 2, "task=regression"),
+        (np.arange(MAX_CLASSES + 1), "task=regression"),
         ([0, 1, 2, -1], "-1 beside 0, 1, 2.*minus_one"),
         (["cat", "dog", "cat|dog"], "'cat|dog', and so gives several labels"),
         (["cat", "dog", "car", "cat dog", "dog car"], "several labels"),

@@ -212,8 +212,8 @@ def test_faults_are_named(read, text, settings, message):
 
 
 def test_messages_about_labels_name_the_column(read):
-    with pytest.raises(UserError, match=r"Column 'price' of .* continuous"):
-        find_classes(read("a;price\n1;0,5\n2;1,75\n3;9,1\n", label="price"))
+    with pytest.raises(UserError, match=r"Column 'price' of .* seldom repeat.*task=regression"):
+        find_classes(read("a;price\n" + "".join(f"1;{37 * at}\n" for at in range(30)), label="price"))
 
 
 def test_a_row_past_the_limit_is_refused(read, monkeypatch):

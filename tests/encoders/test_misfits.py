@@ -10,7 +10,7 @@ from fdd_jax.data.arrays import with_labels
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.labels import class_indices, find_classes
 from fdd_jax.data.sources import read_data
-from fdd_jax.encoders.giveaways import blank_rows, refuse_label_copies
+from fdd_jax.encoders.giveaways import blank_rows, name_label_copies
 from fdd_jax.encoders.misfits import check_fit, find_misfits, probe
 from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError
@@ -96,29 +96,43 @@ def test_no_real_shift_counts_as_broken(shared):
         assert [misfit for misfit in find_misfits(encoder, target) if misfit.level == "broken"] == []
         if task["kind"] == "classification":
             labels = class_indices(source.labels, find_classes(source))
-            refuse_label_copies(encoder, source, encoder.encode(source), labels)
+            name_label_copies(encoder, source, encoder.encode(source), labels, find_classes(source))
 
 
 @pytest.mark.parametrize(
-    ("copy", "named"),
+    ("copy", "named", "refused"),
     [
-        (lambda frame, y: frame.assign(label=y), "'label'"),
-        (lambda frame, y: frame.assign(outcome=np.array(["no", "yes", "maybe"])[y]), "'outcome'"),
-        (lambda frame, y: frame.assign(is_1=y == 1, is_2=y == 2), "'is_1', 'is_2'"),
-        (lambda frame, y: np.column_stack([frame.noise, 7.5 * y]), "'1'"),
+        (lambda frame, y: frame.assign(label=y), "'label'", True),
+        (lambda frame, y: frame.assign(outcome=np.array(["No", "yes", "maybe"])[y]), "'outcome'", True),
+        (lambda frame, y: frame.assign(outcome=np.array(["F", "M", "X"])[y]), "'outcome'", False),
+        (lambda frame, y: frame.assign(is_1=y == 1, is_2=y == 2), "'is_1', 'is_2'", False),
+        (lambda frame, y: np.column_stack([frame.noise, 7.5 * y]), "'1'", False),
     ],
 )
-def test_a_copy_of_the_label_is_named(copy, named):
-    def refuse(x, accepted=()):
+def test_a_copy_of_the_label_is_named(copy, named, refused, caplog):
+    def check(x, accepted=()):
         source = with_labels(read_data(x, ReadOptions(accept_columns=accepted)), y)
         encoder = TabularEncoder.fit(source)
-        refuse_label_copies(encoder, source, encoder.encode(source), y)
+        name_label_copies(encoder, source, encoder.encode(source), y, ["no", "yes", "maybe"])
 
     y = np.arange(len(TARGET)) % 3
-    with pytest.raises(UserError, match=f"Column {named} of .* copy of the label"):
-        refuse(copy(TARGET, y))
-    refuse(copy(TARGET, y), accepted=("label", "outcome", "is_1", "1"))
-    refuse(TARGET.assign(hint=y == 1))
+    check(copy(TARGET, y), accepted=("label", "outcome", "is_1", "1"))
+    check(TARGET.assign(hint=y == 1))
+    assert not caplog.text
+    if refused:
+        with pytest.raises(UserError, match=f"Column {named} of .* is a copy of the label"):
+            check(copy(TARGET, y))
+    else:
+        check(copy(TARGET, y))
+        assert f"Column {named} of" in caplog.text
+
+
+def test_a_copy_of_a_numeric_label_is_named():
+    values = np.random.default_rng(0).normal(size=len(TARGET)).astype(np.float32)
+    source = read_data(TARGET.assign(label_in_cents=100 * values.astype(float)), ReadOptions())
+    encoder = TabularEncoder.fit(source)
+    with pytest.raises(UserError, match=r"'label_in_cents' of .* is a copy"):
+        name_label_copies(encoder, source, encoder.encode(source), values, [])
 
 
 def test_rows_with_no_feature_are_found():

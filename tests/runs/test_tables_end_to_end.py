@@ -187,7 +187,7 @@ def test_an_output_never_replaces_an_input(run, files, fdd):
     "change, message",
     [
         (lambda t: t.assign(outcome="one"), "only one class, 'one'"),
-        (lambda t: t.assign(outcome=t["a"]), "'outcome' .*continuous"),
+        (lambda t: t.assign(outcome=(1000 * t["a"]).round()), "'outcome' .*task=regression"),
         (lambda t: t.drop(columns="outcome"), "outcome"),
         (lambda t: t.assign(extra=t["a"]), "extra"),
         (lambda t: t.assign(d=t["d"].where(t.index != 3, np.inf)), "'d'"),

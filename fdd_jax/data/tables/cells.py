@@ -35,9 +35,11 @@ class Cells:
     def where(self, keep: np.ndarray) -> Self:
         return self if keep.all() else replace(self, values=self.values.filter(keep), rows=self.rows[keep])
 
+    def run(self, start: int, size: int) -> Self:
+        return replace(self, values=self.values.slice(start, size), rows=self.rows[start : start + size])
+
     def pieces(self, size: int) -> Iterator[Self]:
-        for start in range(0, len(self), size):
-            yield replace(self, values=self.values.slice(start, size), rows=self.rows[start : start + size])
+        return (self.run(start, size) for start in range(0, len(self), size))
 
     def refuse(self, column: str, faulty: np.ndarray, problem: str) -> None:
         """Names the first cell of `column` that `faulty` marks, if there is one."""

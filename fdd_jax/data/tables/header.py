@@ -68,8 +68,9 @@ def find_columns(wanted: Collection[str], cells: Cells, remedy: str | None = Non
 def assign_roles(first: Cells, columns: Sequence[str], is_file: bool) -> tuple[list[str], Any, Any]:
     """The features, label and ID. With `columns`, those are the features and nothing else is required."""
     names, options, strict = first.values.column_names, first.options, is_file and not columns
-    named = [name for name in (options.label, options.id_column, *options.ignore_columns) if name]
-    found = find_columns(named, first, "Check label, id_column and ignore_columns." if strict else None)
+    roles = options.label, options.id_column, options.domain_column, options.weight_column
+    named = [name for name in (*roles, *options.ignore_columns) if name]
+    found = find_columns(named, first, "Check the setting that names it, such as label." if strict else None)
     label, features = found.get(options.label or ""), [*find_columns(columns, first, NEEDS_FEATURES).values()]
     taken = {*found.values(), *features}
     # A frame's labels usually come apart from it, and then a column called y is a feature.

@@ -15,7 +15,7 @@ from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.labels import stored_labels
 from fdd_jax.data.tables.cells import Cells, is_text, join, matches
 from fdd_jax.data.tables.files import frame_cells, read_cells
-from fdd_jax.data.tables.header import UNNAMED, assign_roles
+from fdd_jax.data.tables.header import UNNAMED, assign_roles, find_columns
 from fdd_jax.errors import UserError
 
 CHUNK_ROWS = 2**14
@@ -53,16 +53,18 @@ def read_table(path: str | Path, options: ReadOptions, columns: Sequence[str] = 
 
     first_stamp, share, size, sample, facts = stamp(), 1.0, 0, [], []
     for chunk in stream_table(path, options, columns):
-        facts.append((chunk.items, chunk.labels, chunk.label_type, chunk.content.vacant))
+        facts.append((chunk.items, chunk.labels, chunk.label_type, chunk.content.vacant, chunk.annotations))
         sample.append(_thinned(chunk.content.sample, share))
         size += chunk.content.sample.values.nbytes
         while size * share > SAMPLE_BYTES:
             share /= 2
             for position, cells in enumerate(sample):
                 sample[position] = _thinned(cells, share)
-    items, labels, label_types, vacant = zip(*facts, strict=True)
+    items, labels, label_types, vacant, annotations = zip(*facts, strict=True)
     table = replace(chunk.content, sample=join(sample), vacant=np.concatenate(vacant))
-    chunk = replace(chunk, content=replace(table, reread=reread if share < 1 else None))
+    chunk = replace(
+        chunk, content=replace(table, reread=reread if share < 1 else None), annotations=join(annotations)
+    )
     names = list(chain(*items)) if table.id_column else range(len(table.vacant))
     # A chunk with no labels counts as text, which sorts last.
     return replace(chunk, items=names, labels=np.concatenate(labels), label_type=min(label_types))
@@ -96,11 +98,16 @@ def _dataset(cells: Cells, start: int, features: list[str], label: str | None, k
     # Through Python's own values, since NumPy would turn integers beside a gap into floats.
     labels, label_type = stored_labels(values.to_pylist(), cells.origin)
     items = cells.text(key).to_pylist() if key else range(start, start + len(cells))
-    used, kept = {*features, label, key}, replace(cells, values=cells.values.select(features))
+    roles = {role: getattr(cells.options, role) for role in ("domain_column", "weight_column")}
+    roles = {role: name and find_columns([name], cells).get(name) for role, name in roles.items()} | {
+        "label": label
+    }
+    annotations = replace(cells, values=cells.values.select([*filter(None, dict.fromkeys(roles.values()))]))
+    used, kept = {*features, key, *roles.values()}, replace(cells, values=cells.values.select(features))
     ignored = [name for name in cells.values.column_names if not (name in used or name.startswith(UNNAMED))]
     table = Table(tuple(features), label, key, ignored, kept, cells.vacant(features))
-    options = replace(cells.options, label=label, id_column=key)
-    return Dataset(cells.origin, "table", table, items, labels, label_type, options)
+    options = replace(cells.options, id_column=key, **roles)
+    return Dataset(cells.origin, "table", table, items, labels, label_type, options, annotations=annotations)
 
 
 def _thinned(cells: Cells, share: float) -> Cells:
