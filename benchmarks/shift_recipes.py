@@ -47,7 +47,7 @@ def _photographs(source, labels, target, settings):
 
 
 def _peer(name, source, labels, target, seed):
-    source, target = _features(source, labels, target)
+    source, target = plain_features(source, labels, target)
     logistic = LogisticRegression(alpha=0.1 if sparse.issparse(source) else 1, max_iter=1000)
     if name != "logistic" and sparse.issparse(source):
         common = np.argsort(-(source != 0).sum(axis=0).A1)[:2000]
@@ -71,7 +71,7 @@ def _peer(name, source, labels, target, seed):
     return model.fit(source, labels).predict_proba(target)
 
 
-def _features(source, labels, target):
+def plain_features(source, labels, target):
     """Standardised numbers, one-hot categories, tf-idf for words, and the default backbone for images."""
     if isinstance(source, list):
         problem = _photographs(source, labels, target, {}).problem

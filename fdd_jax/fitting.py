@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,14 +10,14 @@ from typing import Self
 import numpy as np
 
 from fdd_jax.config import Config, make_config
-from fdd_jax.config.defaults import config_for_images, config_for_vectors
+from fdd_jax.config.defaults import FOR_REGRESSION, config_for_images, config_for_vectors
 from fdd_jax.config.encoder import encoder_for
 from fdd_jax.config.files import Settings
 from fdd_jax.config.learner import learner_for
 from fdd_jax.config.typed import Typed
 from fdd_jax.data.dataset import ReadOptions
 from fdd_jax.data.decoding import check_images
-from fdd_jax.data.labels import class_indices, find_classes, positions_among, unknown_labels
+from fdd_jax.data.labels import class_indices, find_classes, merge_spellings, unknown_labels
 from fdd_jax.data.values import has_fractions, label_values, refuse_measurements, require_spread, row_weights
 from fdd_jax.domains import Domains, require_label_column, warn_of_unknown_labels
 from fdd_jax.encoders.base import Encoder, holds_images
@@ -52,6 +53,7 @@ class Job:
     def with_defaults(cls, settings: Settings, domains: Domains, typed: Typed) -> Self:
         """Picks a config for the data. `settings` win over it."""
         job = cls(make_config(settings), domains, typed)
+        settings = FOR_REGRESSION | settings if job.is_regression else settings
         if holds_images(domains.source):
             job.config = config_for_images(domains.source, settings)
         else:
@@ -109,13 +111,16 @@ class Job:
             return [], None
         known = self.task.is_labelled(self.labels)
         # In the order of their first items, so that renaming a source changes nothing.
-        names = list(dict.fromkeys(sites[known].tolist()))
+        counts, keep_case = Counter(sites[known].tolist()), self.domains.options.keep_case
+        names = sorted(
+            merge_spellings(counts, keep_case), key={name: at for at, name in enumerate(counts)}.__getitem__
+        )
         if len(names) > MAX_SOURCES:
             raise UserError(
                 f"{self.domains.source.name} has {len(names):,} sources, past the limit of {MAX_SOURCES}: "
                 f"{first_few(names)}. Group them, or give them as one."
             )
-        numbers = np.array(positions_among(sites.tolist(), names, keep_case=True), np.int32).clip(0)
+        numbers = class_indices(sites, names).clip(0)
         return (names, numbers) if len(names) > 1 else ([], None)
 
     @cached_property

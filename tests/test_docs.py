@@ -143,3 +143,13 @@ def test_an_example_learns_in_a_few_steps(run_example):
 def test_an_example_gains_from_adapting(run_example):
     plain, adapted = run_example()
     assert adapted > plain + 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["regression", "sources"])
+def test_the_code_for_regression_and_several_sources_runs(page):
+    names = {}
+    for _, code in blocks(f"docs/{page}.md", "python"):
+        exec(code, names)
+    model = names["search"] if page == "sources" else names["model"]
+    assert np.corrcoef(model.predict(names["X"]), names["X"][:, 0])[0, 1] > 0.7

@@ -33,7 +33,8 @@ def committee_for(
     if "network" in config.members:
         learner, adapted = network_for(config), None
         if config.adapts:
-            adapted = Adapted("adapted network", learner, Vouched() if clustered else Bounded(NETWORK_SHARE))
+            share = NETWORK_SHARE / 2 if regression else NETWORK_SHARE
+            adapted = Adapted("adapted network", learner, Vouched() if clustered else Bounded(share))
             learner = network_for(config.model_copy(update={"method": "source_only"}))
         members.append(Member("source-only network", learner, adapted))
     if "linear" in config.members:

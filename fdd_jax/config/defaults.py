@@ -15,6 +15,8 @@ from fdd_jax.encoders.base import Encoder
 SMALL_SIDE = 64
 SHORT_WIDTH = 128
 MOST_STEPS = 6400
+# Alignment drags the target's values towards the source's, and on real tables more of it did harm.
+FOR_REGRESSION = {"eta": 0.03}
 
 
 def config_for_vectors(rows: int, encoder: Encoder, settings: Settings) -> Config:

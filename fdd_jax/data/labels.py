@@ -80,7 +80,7 @@ def identity(text: str, keep_case: bool = False) -> str:
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
     if keep_case and text.lower() not in ("true", "false"):
         return text
-    text = "".join(unicodedata.normalize("NFKC", text).split())
+    text = "".join(unicodedata.normalize("NFKC", text).replace("\0", "").split())
     text = text[:-1] if re.search(r"[^\W\d]\.$", text) else text  # A full stop, typed after a word.
     return text.casefold() if len(text) > 1 else text
 

@@ -1,5 +1,7 @@
 """Labels and weights as numbers, and whether the labels are measurements or classes."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,6 +11,7 @@ from fdd_jax.data.tables.cells import STORED, Cells
 from fdd_jax.data.tables.numbers import parse_numbers
 from fdd_jax.errors import UserError, first_few
 
+_MAY_BE_FRACTION = re.compile(r"[.,]\d|%|\d[eE]-")
 MANY_VALUES = 12
 _TESTED_VALUES = 200
 _SHUFFLES = 999
@@ -30,7 +33,7 @@ def has_fractions(source: Dataset) -> bool:
     """Whether the labels are numbers, but for a few at most, and not all whole."""
     if source.members:
         return any(map(has_fractions, source.members))
-    if source.label_type in ("int", "bool"):
+    if not any(map(_MAY_BE_FRACTION.search, set(source.labels.tolist()))):
         return False
     numbers = parse_numbers(*_label_cells(source))
     known = numbers.values[np.isfinite(numbers.values)]

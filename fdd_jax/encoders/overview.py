@@ -55,8 +55,8 @@ def describe_values(source: Dataset, values: np.ndarray, declared: bool) -> str:
 def describe_roles(source: Dataset, names: Sequence[str]) -> Iterator[str]:
     """`names` are those of the sources, if there are several."""
     if source.sites is not None and names and len(names) != len(source.members):
-        counts = Counter(source.sites.tolist())
-        yield f"Sources: {first_few((f'{name} ({counts[name]:,})' for name in names), 10)}"
+        counts = Counter(class_indices(source.sites, names).tolist())
+        yield f"Sources: {first_few((f'{name} ({counts[at]:,})' for at, name in enumerate(names)), 10)}"
     if (weights := source.weights) is not None:
         span = f"from {weights.min():g} to {weights.max():g}"
         yield f"Weights: column {source.options.weight_column!r}, {span}; any item of weight 0 is left out"

@@ -57,7 +57,10 @@ class RobustLinearLearner:
         rows, labels, weights = source_sample(problem, MOST_VALUES // 2 // problem.source.shape[1])
         scales = column_scales(rows, problem)
         x, labels, weights = (np.asarray(each, np.float64) for each in (rows * scales, labels, weights))
-        fitted = RidgeCV(np.logspace(-2, 4, 13)).fit(x, labels, weights)
+        # Wild labels would pass for noise that calls for a heavy penalty.
+        low, high = np.quantile(labels, [0.1, 0.9])
+        reach = high - low or np.inf
+        fitted = RidgeCV(np.logspace(-2, 4, 13)).fit(x, labels.clip(low - reach, high + reach), weights)
         ridge = Ridge(fitted.alpha_)
         for _ in range(_REWEIGHTINGS):
             errors = np.abs(fitted.predict(x) - labels)

@@ -16,6 +16,7 @@ _CHECKED_ROWS = 4000
 _MOST_COLUMNS = 4096
 _MOST_STRATA = 32
 _NEIGHBOURS = 10
+_WEAKER = 0.8
 _COMPARED_ROWS = 500
 
 
@@ -23,7 +24,7 @@ def without_noisy_sources(problem: Problem) -> Problem:
     """Leaves out each source whose labels vary, but plainly do not follow its rows as the others' labels do.
 
     A linear model and nearest neighbours each predict every row from all other rows. Within a source, their
-    correlation with the labels must be indistinguishable from 0, and clearly under half of the usual one.
+    correlation with the labels must be indistinguishable from 0, and clearly below that in the others.
     """
     if problem.domains is None or np.prod(problem.source.shape[1:]) > _MOST_COLUMNS:
         return problem
@@ -38,14 +39,13 @@ def without_noisy_sources(problem: Problem) -> Problem:
     masks = [domains[rows] == source for source in groups]
     found = np.array([[_correlation(guess[own], truth[own]) for guess in guesses] for own in masks])
     correlation, error = found[..., 0], found[..., 1]
-    noisy = [
-        source
-        for at, (source, own) in enumerate(zip(groups, masks, strict=True))
-        # A source of nearly one label teaches that label, whatever its rows are.
-        if truth[own].var(axis=0).sum() > truth.var(axis=0).sum() / 2
-        and (correlation[at] < 3 * error[at]).all()
-        and (correlation[at] + 2 * error[at]).max() < np.median(np.delete(correlation.max(axis=1), at)) / 2
-    ]
+    best, precision = correlation.max(axis=1), 1 / (error.mean(axis=1) ** 2 + 1e-12) * error.any(axis=1)
+    among_others = (best @ precision - best * precision) / (precision.sum() - precision + 1e-12)
+    # A source of nearly one label teaches that label, whatever its rows are.
+    varied = np.array([truth[own].var(axis=0).sum() > truth.var(axis=0).sum() / 2 for own in masks])
+    by_chance = (correlation < 3 * error).all(axis=1)
+    weaker = (correlation + 2 * error).max(axis=1) < _WEAKER * among_others
+    noisy = np.array([*groups])[varied & by_chance & weaker]
     kept = ~np.isin(domains, noisy)
     kept |= ~np.isin(strata, strata[problem.train[kept[problem.train]]])  # No class may go with them.
     return replace(
@@ -57,15 +57,14 @@ def stand_in_trials(problem: Problem) -> Iterator[Problem]:
     """Problems whose held-out rows are whole sources. Those rows have only labels that the rest can teach."""
     if problem.domains is None:
         return
-    domains, strata = problem.domains[problem.train], problem.task.strata(problem.labels[problem.train])
-    largest_first = np.argsort(-np.bincount(domains), kind="stable")
+    domains, strata = problem.domains, problem.task.strata(problem.labels)
+    largest_first = np.argsort(-np.bincount(domains[problem.train]), kind="stable")
     for fold in range(MOST_STAND_INS):
-        held = np.isin(domains, largest_first[fold::MOST_STAND_INS])
-        scored = held & np.isin(strata, strata[~held])
-        if min(scored.sum(), (~held).sum()) >= LEAST_ROWS and np.ptp(strata[~held]):
-            yield replace(
-                problem, train=problem.train[~held], held_out=at_most(problem.train[scored], _CHECKED_ROWS)
-            )
+        held = np.isin(domains[problem.train], largest_first[fold::MOST_STAND_INS])
+        train, others = at_most(problem.train[~held], _CHECKED_ROWS), problem.train[held]
+        scored = at_most(others[np.isin(strata[others], strata[train])], _CHECKED_ROWS)
+        if min(len(train), len(scored)) >= LEAST_ROWS and np.ptp(strata[train]):
+            yield replace(problem, train=train, held_out=scored)
 
 
 def describe_sources(problem: Problem, model: Model, names: Sequence[str]) -> list[dict[str, Any]]:

@@ -87,7 +87,7 @@ def shift_between(settings: Settings, typed: Typed) -> "Shift":
     job = plan(settings, typed)
     encoder, seed, domains = job.encoder, job.watched.seed, (job.domains.source, job.domains.target)
     typed.refuse_unread(job.config)
-    labels = job.task.strata(job.labels) if any(job.domains.source.labels) else None
+    labels = job.labels if any(job.domains.source.labels) else None
     return compare(encoder, *domains, labels, seed)
 
 

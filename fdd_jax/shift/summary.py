@@ -25,7 +25,7 @@ def _target_error(bound: Bound) -> str:
 
 def _impact(impact: Impact | None) -> list[str]:
     if impact is None:
-        return [f"Not measured: it takes {LEAST_ROWS} labelled source rows, of two classes or more."]
+        return [f"Not measured: it takes {LEAST_ROWS} source rows whose labels are classes, of two or more."]
     return [
         f"A linear classifier trained on the source gets {impact.source_error:.1%} of held-out source rows "
         f"wrong. Its mean confidence is {impact.source_confidence:.1%} there, and "

@@ -54,6 +54,11 @@ def test_files_in_any_format_are_the_same_as_a_column_of_sites(job):
     assert found.sources[0] == ["a.csv", "german.csv", "c.parquet", "d.xlsx"]
 
 
+def test_a_respelled_site_is_the_same_source(job):
+    found = job(site(0).assign(s=["york", *["Leeds", "York", "leeds "] * 13]), domain_column="s")
+    assert found.sources[0] == ["Leeds", "York"] and found.sources[1][:4].tolist() == [1, 0, 1, 0]
+
+
 def test_sources_may_have_other_classes_or_three_rows(job):
     found = job(site(0), site(1, 3).assign(label=["ILL", "dead", "well"]))
     assert found.classes == ["dead", "ill", "well"]

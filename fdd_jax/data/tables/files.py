@@ -49,6 +49,8 @@ def read_cells(path: Path, wanted: Sequence[str], options: ReadOptions) -> Itera
         fault = f"{getattr(error, 'strerror', None) or error}. Check the path, or save the file again"
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             fault = f"it is not {options.encoding} text. Set encoding, such as encoding=cp1252 or utf-16"
+        elif format_of(path) in (".jsonl", ".ndjson") and isinstance(error, ValueError):
+            fault = f"{error}. Each line must hold one JSON object, with no array or comment around them"
         elif "straddl" in str(error):
             fault = f"a row is past the limit of {MAX_ROW_BYTES // 2**20} MiB. Shorten it, or close its quote"
         raise UserError(f"Cannot read {path}: {fault}.") from error

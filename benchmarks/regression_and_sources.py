@@ -1,0 +1,120 @@
+"""Regression, and several sources, on the real shifts in FDD_DATA_DIR. The same command again resumes.
+
+python benchmarks/regression_and_sources.py regression --seeds 3
+python benchmarks/regression_and_sources.py sources
+"""
+
+import argparse
+import json
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import timing  # noqa: F401  It puts this checkout on the path.
+from shift_recipes import plain_features
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from fdd_jax import FDDClassifier, FDDRegressor
+from fdd_jax.files import write_json
+
+
+def read(folder, task):
+    table = pd.read_parquet(folder / task["file"])
+    return (table[table.domain.isin(names)] for names in (task["source"], [task["target"]]))
+
+
+def features(rows):
+    return rows.drop(columns=["domain", "label"])
+
+
+def fitted(task, source, target, seed, method=None, several=False):
+    """As `fdd adapt` fits it. The estimators differ only in holding nothing out."""
+    estimator = FDDRegressor if task["kind"] == "regression" else FDDClassifier
+    model = estimator(method=method, settings={"source_holdout": 0.1}, random_state=seed)
+    domains = source.domain if several else None
+    return model.fit(features(source), source.label, features(target), sample_domain=domains)
+
+
+def interval_score(truth, low, high):
+    """The width, plus 20 times any miss (Gneiting and Raftery 2007). Lower is better."""
+    return np.mean(high - low + 20 * (np.maximum(low - truth, 0) + np.maximum(truth - high, 0)))
+
+
+def regression(task, source, target, seed):
+    truth, (x, x_target) = (
+        target.label.to_numpy(float),
+        plain_features(features(source), None, features(target)),
+    )
+    boosted = HistGradientBoostingRegressor(random_state=seed).fit(x, source.label).predict(x_target)
+    ours, anchor = (fitted(task, source, target, seed, method) for method in (None, "source_only"))
+    errors = [
+        np.abs(each - truth).mean()
+        for each in (ours.predict(features(target)), anchor.predict(features(target)), boosted)
+    ]
+    (low, high), conformal = (model.predict_range(features(target)).T for model in (ours, anchor))
+    return {
+        "Error / boosted trees": errors[0] / errors[2],
+        "`source_only` / boosted trees": errors[1] / errors[2],
+        "Error / `source_only`": errors[0] / errors[1],
+        "Inside the range, %": 100 * np.mean((low <= truth) & (truth <= high)),
+        "Inside the conformal range, %": 100 * np.mean((conformal[0] <= truth) & (truth <= conformal[1])),
+        "Interval score / conformal": interval_score(truth, low, high) / interval_score(truth, *conformal),
+    }
+
+
+def sources(task, source, target, seed):
+    """Gains are in points of accuracy, or in percent of the mean absolute error."""
+
+    def gain(first, second):
+        predicted = (
+            fitted(task, rows, target, seed, several=several).predict(features(target))
+            for rows, several in (first, second)
+        )
+        if task["kind"] == "regression":
+            new, old = (np.abs(each - target.label).mean() for each in predicted)
+            return float(100 * (1 - new / old))
+        new, old = (np.mean(each == target.label) for each in predicted)
+        return float(100 * (new - old))
+
+    spoiled, shuffled = source.domain == source.domain.mode()[0], source.copy()
+    shuffled.loc[spoiled, "label"] = np.random.default_rng(seed).permutation(source.label[spoiled])
+    return {
+        "Gain over pooling": gain((source, True), (source, False)),
+        "Largest source shuffled: gain over leaving it out": gain((shuffled, True), (source[~spoiled], True)),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["regression", "sources"])
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--workdir", type=Path, default=Path("runs/shifts"))
+    given = parser.parse_args()
+    logging.disable(logging.WARNING)
+    folder, workdir = Path(os.environ["FDD_DATA_DIR"], "shifts/tables"), given.workdir / given.what
+    workdir.mkdir(parents=True, exist_ok=True)
+    measure, records = {"regression": regression, "sources": sources}[given.what], []
+    for task in json.loads((folder / "tasks.json").read_text()):
+        chosen = task["kind"] == "regression" if measure is regression else len(task["source"]) > 1
+        for seed in range(given.seeds if chosen else 0):
+            if not (path := workdir / f"{task['name']} {seed}.json").exists():
+                write_json(path, measure(task, *read(folder, task), seed))
+            records.append({"task": task["name"], "seed": seed} | json.loads(path.read_text()))
+    runs = pd.DataFrame(records).set_index(["task", "seed"])
+    ratios = [name for name in runs if " / " in name]
+    means = runs.groupby("seed").mean().assign(**np.exp(np.log(runs[ratios]).groupby("seed").mean()))
+    print(
+        "Each task, as the median over seeds:",
+        runs.groupby("task", sort=False).median().round(3).to_string(),
+        sep="\n",
+    )
+    print("Means over tasks, geometric for ratios:", means.round(3).to_string(), sep="\n")
+    print("Extremes over tasks and seeds:", runs.agg(["min", "max"]).round(3).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
