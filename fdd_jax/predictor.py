@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 def scoring_labels(data: Dataset, task: Task, classes: list[str], blank: np.ndarray) -> np.ndarray:
     """The labels in the task's form. The `blank` items get none, since they have no prediction."""
     if isinstance(task, Regression):
-        return np.where(blank, task.unlabelled, task.standardised(label_values(data)))
+        return np.where(blank, task.unlabelled, task.standardised(label_values(data, only_scored=True)))
     return np.where(blank, task.unlabelled, class_indices(data.labels, classes))
 
 

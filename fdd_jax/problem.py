@@ -71,7 +71,7 @@ def mean_one(weights: np.ndarray | None, train: np.ndarray) -> np.ndarray | None
     """Weights as a `Problem` holds them. Equal ones are the same as none."""
     if weights is None or np.ptp(weights) == 0:
         return None
-    weights = weights / weights.max()
+    weights = np.maximum(weights / weights.max(), 1e-20)
     return (weights / weights[train].mean()).astype(np.float32)
 
 

@@ -16,7 +16,8 @@ SMALL_SIDE = 64
 SHORT_WIDTH = 128
 MOST_STEPS = 6400
 # Alignment drags the target's values towards the source's, and on real tables more of it did harm.
-FOR_REGRESSION = {"eta": 0.03}
+# A warp or a flip can change the very size, place or angle that is to be predicted.
+FOR_REGRESSION = {"eta": 0.03, "augment": "none"}
 
 
 def config_for_vectors(rows: int, encoder: Encoder, settings: Settings) -> Config:

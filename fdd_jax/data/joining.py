@@ -1,5 +1,6 @@
 """Several sources as one `Dataset`, in which each item knows its source and its weight."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress
@@ -14,12 +15,13 @@ from fdd_jax.data.arrays import OpenEndedMatrix
 from fdd_jax.data.dataset import UNLABELLED, Dataset
 from fdd_jax.data.decoding import resize_pixels
 from fdd_jax.data.tables import Table
-from fdd_jax.data.tables.cells import Cells
+from fdd_jax.data.tables.cells import Cells, matches
 from fdd_jax.data.tables.header import NEEDS_FEATURES, find_columns
 from fdd_jax.data.tables.numbers import parse_numbers
 from fdd_jax.data.values import row_weights
 from fdd_jax.errors import UserError
 
+logger = logging.getLogger(__name__)
 _FORMS = {
     "image_files": "image files",
     "pixels": "an array of images",
@@ -47,6 +49,7 @@ def join_sources(sources: Sequence[Dataset]) -> Dataset:
             raise UserError(
                 f"{data.name} has no column {first.options.weight_column!r}. Every source needs it."
             )
+    items = list(chain(*(data.items for data in members)))
     types = {data.label_type for data in members}
     sites = [
         np.full(len(data), name, object) if data.sites is None else data.sites
@@ -57,9 +60,7 @@ def join_sources(sources: Sequence[Dataset]) -> Dataset:
         first,
         name=" and ".join(data.name for data in members),
         content=join(members),
-        items=list(chain(*(data.items for data in members)))
-        if first.kind == "image_files"
-        else range(sum(map(len, members))),
+        items=items,
         labels=np.concatenate([data.labels.astype(object) for data in members]),
         label_type="float" if types == {"int", "float"} else first.label_type if len(types) == 1 else "str",
         annotations=None,
@@ -79,6 +80,18 @@ def _short_names(paths: list[str]) -> list[str]:
 def _with_sites(data: Dataset) -> Dataset:
     if (column := data.options.domain_column) is None or data.annotations is None:
         return data
+    if (in_target := matches(data.annotations.text(column), r"^-\d+([.,]0+)?$")).any():
+        if in_target.all():
+            raise UserError(
+                f"Column {column!r} of {data.name} is negative in every row, which marks the target."
+            )
+        logger.warning(
+            "%s rows of %s are left out, as a negative number in %r marks the target. Give them as TARGET.",
+            f"{in_target.sum():,}",
+            data.name,
+            column,
+        )
+        data = _only(data, ~in_target)
     sites = data.annotations.text(column).to_numpy()
     problem = "names no source. Give one for each labelled item, or leave domain_column out."
     data.annotations.refuse(column, (sites == "") & (data.labels != UNLABELLED), problem)
@@ -88,20 +101,23 @@ def _with_sites(data: Dataset) -> Dataset:
 def _weighted(data: Dataset) -> Dataset:
     if (weights := row_weights(data)) is None:
         return data
-    if (keep := weights > 0).all():
-        return replace(data, weights=weights)
-    if not keep.any():
+    if not weights.any():
         raise UserError(f"Every weight in {data.name} is zero. At least some items must count.")
-    kept = data.annotations.where(keep)
+    return _only(replace(data, weights=weights), weights > 0)
+
+
+def _only(data: Dataset, keep: np.ndarray) -> Dataset:
+    """Some of the rows of a table, or of the images that it lists."""
+    if keep.all():
+        return data
+    kept, listed = data.annotations.where(keep), data.kind != "table"
     return replace(
         data,
-        content=_rows_of(data.content, keep, kept.rows)
-        if data.kind == "table"
-        else [*compress(data.content, keep)],
+        content=list(compress(data.content, keep)) if listed else _rows_of(data.content, keep, kept.rows),
         items=list(compress(data.items, keep)),
         labels=data.labels[keep],
         annotations=kept,
-        weights=weights[keep],
+        weights=None if data.weights is None else data.weights[keep],
     )
 
 

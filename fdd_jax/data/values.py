@@ -1,5 +1,6 @@
 """Labels and weights as numbers, and whether the labels are measurements or classes."""
 
+import logging
 import re
 
 import numpy as np
@@ -11,22 +12,33 @@ from fdd_jax.data.tables.cells import STORED, Cells
 from fdd_jax.data.tables.numbers import parse_numbers
 from fdd_jax.errors import UserError, first_few
 
+logger = logging.getLogger(__name__)
 _MAY_BE_FRACTION = re.compile(r"[.,]\d|%|\d[eE]-")
 MANY_VALUES = 12
 _TESTED_VALUES = 200
 _SHUFFLES = 999
 
 
-def label_values(data: Dataset) -> np.ndarray:
-    """Each item's label as a float64, with NaN where it has none. Any other text is refused."""
+def label_values(data: Dataset, only_scored: bool = False) -> np.ndarray:
+    """Each item's label as a float64, with NaN where it has none.
+
+    Any other text is refused, unless the labels are `only_scored`. It is then named, and counts as none.
+    """
     if data.members:
         return np.concatenate([label_values(member) for member in data.members])
     cells, column = _label_cells(data)
     numbers = parse_numbers(cells, column)
-    remedy = "Correct or empty the cell, or set task=classification."
-    cells.refuse(column, numbers.other, f"is not a number, as a label for regression must be. {remedy}")
-    cells.refuse(column, np.abs(numbers.values) > 1e150, f"is infinite or too large. {remedy}")
-    return numbers.values
+    faulty = numbers.other | (np.abs(numbers.values) > 1e150)
+    if not only_scored:
+        remedy = "Correct or empty the cell, or set task=classification."
+        cells.refuse(column, numbers.other, f"is not a number, as a label for regression must be. {remedy}")
+        cells.refuse(column, faulty, f"is infinite or too large. {remedy}")
+    elif faulty.any():
+        texts = first_few(dict.fromkeys(data.labels[faulty]))
+        logger.warning(
+            "%s has labels that are not finite numbers, left out of the score: %s", data.name, texts
+        )
+    return np.where(faulty, np.nan, numbers.values)
 
 
 def has_fractions(source: Dataset) -> bool:

@@ -59,6 +59,12 @@ def test_a_respelled_site_is_the_same_source(job):
     assert found.sources[0] == ["Leeds", "York"] and found.sources[1][:4].tolist() == [1, 0, 1, 0]
 
 
+def test_the_labels_of_rows_with_a_negative_domain_are_never_used(job):
+    source = site(0).assign(d=np.arange(40) % 2)
+    packed = pd.concat([site(5).assign(d=-1), source])
+    assert_same(job(packed, domain_column="d"), job(source, domain_column="d"))
+
+
 def test_sources_may_have_other_classes_or_three_rows(job):
     found = job(site(0), site(1, 3).assign(label=["ILL", "dead", "well"]))
     assert found.classes == ["dead", "ill", "well"]

@@ -56,6 +56,12 @@ def test_classes_have_no_fractions(labelled, cells):
     assert not has_fractions(labelled(cells))
 
 
+def test_a_faulty_label_that_only_scores_is_left_out(labelled, caplog):
+    values = label_values(labelled(["1.5", "pending", "inf"]), only_scored=True)
+    np.testing.assert_array_equal(values, [1.5, np.nan, np.nan])
+    assert "pending, inf" in caplog.text
+
+
 def test_stored_numbers_keep_every_digit():
     values = np.array([3.452, 939, 1e-12, 1.7e9 + 0.25, np.nan])
     np.testing.assert_array_equal(label_values(from_array(np.eye(5), values)), values)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.metrics import mean_absolute_error, r2_score
 
 import fdd_jax
@@ -94,3 +95,33 @@ def test_predict_load_and_export_agree(fdd, folder):
 )
 def test_what_has_no_meaning_is_refused(fdd, arguments, message):
     assert message in fdd(*arguments, status=2)
+
+
+def test_shift_weighs_the_columns_by_a_regression(fdd):
+    columns = json.loads(fdd("shift", "year=1.csv", "b.csv", "t.csv", "--json"))["columns"]
+    reliance = {column["name"]: column["reliance"] for column in columns}
+    assert columns[0]["name"] == "b" and reliance["a"] > 0.5 > reliance["b"]
+
+
+@pytest.mark.slow
+def test_a_list_of_images_with_the_length_of_a_bar(fdd, tmp_path):
+    random = np.random.default_rng(0)
+    for name, background in ("s", 0), ("t", 20):
+        lines = []
+        for at, length in enumerate(random.integers(4, 24, 100)):
+            pixels = np.full((28, 28), background, np.uint8)
+            pixels[12:16, 2 : 2 + length] = 255
+            Image.fromarray(pixels).save(tmp_path / f"{name}{at}.png")
+            lines.append(f"{name}{at}.png {length / 10}\n")
+        (tmp_path / f"{name}.txt").write_text("".join(lines))
+    fdd(
+        "adapt",
+        tmp_path / "s.txt",
+        tmp_path / "t.txt",
+        "--workdir",
+        tmp_path / "run",
+        "steps=150",
+        "batch_size=16",
+    )
+    assert json.loads((tmp_path / "run/result.json").read_text())["target_r2"] > 0.8
+    assert "data:image/jpeg" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
