@@ -11,6 +11,7 @@ from fdd_jax.errors import UserError, nearest
 from fdd_jax.models.checkpoints import CONFIG
 
 logger = logging.getLogger(__name__)
+_LONGEST_WAIT = 24 * 3600
 # The commits that the tests and the documented figures used.
 REVISIONS = {
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
@@ -83,7 +84,10 @@ def content_digest(path: Path) -> bytes:
 def _download(name: str, needed: Sequence[str], optional: Sequence[str], catalogue: Catalogue) -> Path:
     """The folder of a repository's files, all from one commit. Fetches only what the cache lacks."""
     import huggingface_hub as hub
+    from huggingface_hub import constants
 
+    # Behind a slow mirror, people set a huge HF_HUB_ETAG_TIMEOUT. The client's sockets overflow on one.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     repository, _, revision = name.partition("@")
     revision, files = revision or REVISIONS.get(repository, "main"), [*needed, *optional]
     try:
