@@ -35,6 +35,12 @@ METHODS = {
     "jeffreys_shared": Method(
         "The paper's Jeffreys-DD, which needs unequal γ", "fdd:jeffreys_shared", {}, {"gammas": (0.55, 0.01)}
     ),
+    "localised": Method(
+        "`jeffreys`, with a critic that must fit the source nearly as well as the classifier",
+        "localised:localised",
+        {},
+        {"gammas": (0.5, 0.5)},
+    ),
     **_estimator("opt_kl", "f-DD with KL, at the critic's best scale"),
     **_estimator("opt_chi2", "f-DD with χ², at the critic's best scale"),
     **_estimator("fdal_pearson", "f-DAL with χ² (Acuna et al. 2021)"),
