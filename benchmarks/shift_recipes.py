@@ -1,7 +1,9 @@
-"""What `shifts.py` can run: this package with any settings, and its peers. None is given the truth."""
+"""What `shifts.py` can run: this package with any settings, and its peers."""
 
+import re
 import tempfile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,28 +14,54 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.validation import _num_samples
 
-from fdd_jax import FDDClassifier
+from fdd_jax import FDDClassifier, GapBoostClassifier
 from fdd_jax.config.files import as_settings
 from fdd_jax.runs.adapt import plan
 from fdd_jax.training.hooks import Hooks
+from fdd_jax.trust.picking import pick
 
 SKADA = {"coral": "CORAL", "subspace": "SubspaceAlignment", "reweighting": "DiscriminatorReweight"}
 PEERS = ("logistic", "boosted", "three", *SKADA)
+ASKING = r"\b(random|picked)=(\d+)"
 
 
-def predict(recipe, source, labels, target, seed):
-    """The target's probabilities, in the order of the sorted labels, and the committee's members, if any."""
-    if recipe in PEERS:
-        return _peer(recipe, source, labels, target, seed), []
+class Outcome(NamedTuple):
+    """The target's probabilities, in the order of the sorted labels; the taught rows; facts to keep."""
+
+    probabilities: np.ndarray
+    taught: np.ndarray
+    facts: dict[str, Any]
+
+
+def predict(recipe, source, labels, target, ask, seed):
+    """`ask(rows)` gives target labels, which only a recipe with `random=N` or `picked=N` may do."""
+    asked = dict(re.findall(ASKING, recipe))
+    name, taught = re.sub(ASKING, "", recipe).strip(), np.zeros(0, int)
+    if "random" in asked:
+        taught = np.random.default_rng(seed).permutation(_num_samples(target))[: int(asked["random"])]
+    if name in (*PEERS, "gapboost"):
+        return Outcome(_peer(name, source, labels, target, taught, ask(taught), seed), taught, {})
     # The estimator differs from `fdd adapt` in holding nothing out.
-    settings = as_settings(["source_holdout=0.1", f"seed={seed}", *recipe.removeprefix("defaults").split()])
-    if not isinstance(source, list):
-        fitted = FDDClassifier(settings=settings).fit(source, labels, X_target=target)
-        return fitted.predict_proba(target), fitted.members_
-    job = _photographs(source, labels, target, settings)
-    model = job.fit(Hooks()).model
-    return model.predict(job.problem.target)[:, np.argsort(job.classes)], model.notes.get("members", [])
+    settings = as_settings(["source_holdout=0.1", f"seed={seed}", *name.removeprefix("defaults").split()])
+    if isinstance(source, list):
+        job = _photographs(source, labels, target, settings)
+        model = job.fit(Hooks()).model
+        probabilities = model.predict(job.problem.target)[:, np.argsort(job.classes)]
+        return Outcome(probabilities, taught, {"estimate": job.estimate(model), **model.notes})
+    fitted, answers = FDDClassifier(settings=settings), None
+    if "picked" in asked:
+        predictor = fitted.fit(source, labels, target)._model
+        rows = np.concatenate([outcome.rows for outcome in predictor.outcomes(target)])
+        taught = pick(rows, fitted.predict_proba(target), int(asked["picked"]), seed)
+    if asked:
+        answers = np.full(_num_samples(target), None)
+        answers[taught] = ask(taught)
+    facts = fitted.fit(source, labels, target, answers)._model.model.notes
+    return Outcome(
+        fitted.predict_proba(target), taught, {"estimate": fitted.estimated_target_accuracy_, **facts}
+    )
 
 
 def _photographs(source, labels, target, settings):
@@ -46,8 +74,13 @@ def _photographs(source, labels, target, settings):
         return plan(settings | {name: str(path) for name, path in lists.items()})
 
 
-def _peer(name, source, labels, target, seed):
+def _peer(name, source, labels, target, taught, answers, seed):
     source, target = plain_features(source, labels, target)
+    if name == "gapboost":
+        boosted = GapBoostClassifier(random_state=seed).fit(source, labels, target[taught], answers)
+        return boosted.predict_proba(target)
+    source = (sparse.vstack if sparse.issparse(source) else np.vstack)([source, target[taught]])
+    labels = np.r_[labels, answers]
     logistic = LogisticRegression(alpha=0.1 if sparse.issparse(source) else 1, max_iter=1000)
     if name != "logistic" and sparse.issparse(source):
         common = np.argsort(-(source != 0).sum(axis=0).A1)[:2000]

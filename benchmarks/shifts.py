@@ -4,6 +4,8 @@
 
 A recipe is `defaults`, settings for `fdd adapt` such as "members=[network] eta=1", or a peer: `logistic`,
 `boosted`, `three` (the mean of those two and extra trees), or skada's `coral`, `subspace` or `reweighting`.
+Adding `random=50` or `picked=50` gives a recipe so many target labels, and scores it on the other rows. Peers
+pool them with the source, and the recipe `gapboost` needs them.
 Gains are over the first recipe, seed by seed. The data is read from FDD_DATA_DIR.
 """
 
@@ -29,7 +31,22 @@ def scores(probabilities, classes, truth):
         "accuracy": 100 * right.mean(),
         "balanced": 100 * np.mean([right[truth == label].mean() for label in np.unique(truth)]),
         "calibration": 100 * np.abs(gaps).sum() / len(truth),
+        "confidence": 100 * confidence.mean(),
+        "items": len(truth),
+        "classes": len(classes),
     }
+
+
+def judge_estimates(estimates, accuracies):
+    """For rows of value, low and high: the mean error and bias, the percentage inside, and the mean width."""
+    value, low, high = estimates.T
+    inside = (low <= accuracies) & (accuracies <= high)
+    return (
+        np.abs(value - accuracies).mean(),
+        (value - accuracies).mean(),
+        100 * inside.mean(),
+        (high - low).mean(),
+    )
 
 
 def run_task(task, recipes, seeds, folder):
@@ -45,9 +62,10 @@ def run_task(task, recipes, seeds, folder):
             path = folder / f"{task.name} {quote(recipe, safe=' =,[]')} {seed}.json"
             if not path.exists():
                 data, started = data or task.read(), time.process_time()
-                probabilities, members = predict(recipe, data.source, data.labels, data.target, seed)
-                record = scores(probabilities, np.unique(data.labels), data.truth)
-                write_json(path, record | {"seconds": time.process_time() - started, "members": members})
+                probabilities, taught, facts = predict(recipe, *data[:3], data.truth.take, seed)
+                others = np.delete(np.arange(len(data.truth)), taught)
+                record = scores(probabilities[others], np.unique(data.labels), data.truth[others])
+                write_json(path, facts | record | {"seconds": time.process_time() - started})
             records.setdefault(recipe, []).append(json.loads(path.read_text()))
     return records
 
@@ -70,6 +88,16 @@ def print_suite(suite, tasks, results, recipes, each_task):
             for x, at in ((gains, gains.argmin()), (ranges, ranges.argmax()))
         )
         print(f"| {recipe} | {means} | {worst} | {widest} | {np.median(values(recipe, 'seconds')):.1f} |")
+    print(
+        "\n| Recipe | Error of the estimate | Its bias | Accuracy inside its range | Width |\n"
+        + "|---" * 5
+        + "|"
+    )
+    for recipe in recipes:
+        if runs := [run for result in results for run in result[recipe] if run.get("estimate")]:
+            estimates = [[100 * run["estimate"][key] for key in ("value", "low", "high")] for run in runs]
+            figures = judge_estimates(np.array(estimates), np.array([run["accuracy"] for run in runs]))
+            print(f"| {recipe} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
     if each_task:
         print(f"\n| Task | {' | '.join(recipes)} |\n" + "|---" * (1 + len(recipes)) + "|")
         for task, result in zip(tasks, results, strict=True):

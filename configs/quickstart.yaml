@@ -6,7 +6,9 @@ target: optdigits
 target_test: null
 source_holdout: 0.1
 method: jeffreys
-augment: warp
+# The target's digits fill their frames, and MNIST's do not.
+augment: warp_zoom
+class_shares: equal
 eta: 2.0
 self_training: 1.0
 warmup: 0.2

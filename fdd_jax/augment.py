@@ -39,13 +39,13 @@ def crop_flip(key: Array, image: Array, size: int) -> Array:
     return jnp.where(place[2] < 0.5, box[:, ::-1], box)
 
 
-def warp(key: Array, image: Array, strength: float = 1.0) -> Array:
-    """A random turn, shear, zoom and shift. Strength 1 reaches 10°, 0.1, 15% and 5% of the side."""
+def warp(key: Array, image: Array, strength: float = 1.0, most_zoom: float = 0.15) -> Array:
+    """A random turn, shear, zoom and shift. Strength 1 reaches 10°, 0.1, `most_zoom` and 5% of the side."""
     turn, shear, zoom, stretch, down, right = strength * jax.random.uniform(key, (6,), minval=-1)
     cos, sin = jnp.cos(jnp.radians(10) * turn), jnp.sin(jnp.radians(10) * turn)
     height, width, _ = image.shape
-    y = (jnp.arange(height)[:, None] - (height - 1) / 2) * jnp.exp(0.15 * zoom - 0.05 * stretch)
-    x = (jnp.arange(width) - (width - 1) / 2) * jnp.exp(0.15 * zoom + 0.05 * stretch) + 0.1 * shear * y
+    y = (jnp.arange(height)[:, None] - (height - 1) / 2) * jnp.exp(most_zoom * zoom - 0.05 * stretch)
+    x = (jnp.arange(width) - (width - 1) / 2) * jnp.exp(most_zoom * zoom + 0.05 * stretch) + 0.1 * shear * y
     rows = cos * y - sin * x + (height - 1) / 2 + 0.05 * height * down
     columns = sin * y + cos * x + (width - 1) / 2 + 0.05 * width * right
     resample = partial(
@@ -69,5 +69,6 @@ def usual(name: str, size: int) -> Augment:
         "none": lambda key, item: item,
         "crop_flip": partial(crop_flip, size=size),
         "warp": warp,
+        "warp_zoom": partial(warp, most_zoom=0.4),
     }
     return augments[name]

@@ -8,10 +8,11 @@ from sklearn.base import ClassifierMixin
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.estimator_inputs import index_labels, read_labels
 from fdd_jax.estimator import FDDEstimator, scored_rows
+from fdd_jax.fitting import Job
 
 
 class FDDClassifier(ClassifierMixin, FDDEstimator):
-    """A classifier for a target domain that has no labels, with the defaults of `fdd adapt`.
+    """A classifier for a target domain with few labels or none, with the defaults of `fdd adapt`.
 
     `X` is an array, a sparse matrix, a frame (with numbers, categories or free text), a list of texts, or a
     stack of images or signals. In `y`, None and NaN mean that an item has no label.
@@ -30,6 +31,8 @@ class FDDClassifier(ClassifierMixin, FDDEstimator):
     Attributes:
         classes_: The labels, sorted.
         config_: Every setting, as it was resolved.
+        estimated_target_accuracy_: Its `value`, `low` and `high`, as fractions. None without a target, and
+            for a lone network without target labels.
         members_: The `name`, `weight` and `reason` of each member of the committee.
 
     Examples:
@@ -64,6 +67,9 @@ class FDDClassifier(ClassifierMixin, FDDEstimator):
     ) -> float:
         """The accuracy on the items that have a label."""
         return super().score(*scored_rows(X, y, sample_weight))
+
+    def _note(self, job: Job, adapted: bool) -> None:
+        self.estimated_target_accuracy_ = job.estimate(self._model.model) if adapted else None
 
     def _labels(self, y: Any, source: Dataset) -> dict[str, Any]:
         self.classes_, labels = index_labels(read_labels(y, source), source)

@@ -43,8 +43,10 @@ class Domains:
     @cached_property
     def fingerprint(self) -> dict[str, str]:
         """A hash of each data set, to tell whether a saved run was trained on the same."""
-        hashes = {"source": _hash(self.source), "target": _hash(self.target)}
-        return hashes | {"target_test": hashes["target"] if self.test is self.target else _hash(self.test)}
+        hashes = {"source": content_hash(self.source), "target": content_hash(self.target)}
+        return hashes | {
+            "target_test": hashes["target"] if self.test is self.target else content_hash(self.test)
+        }
 
 
 def read_domains(config: Config, read: Reader | None = None) -> Domains:
@@ -104,9 +106,9 @@ def warn_of_unknown_labels(name: str, unknown: list[str]) -> None:
         )
 
 
-def _hash(data: Dataset) -> str:
+def content_hash(data: Dataset) -> str:
     if data.members:
-        return hashlib.sha256("".join(map(_hash, data.members)).encode()).hexdigest()
+        return hashlib.sha256("".join(map(content_hash, data.members)).encode()).hexdigest()
     digest = hashlib.sha256("\0".join(data.labels.tolist()).encode(errors="replace"))
     content: Any
     if data.kind == "image_files":

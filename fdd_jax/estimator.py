@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from fdd_jax.config import make_config
 from fdd_jax.config.files import as_settings
 from fdd_jax.config.typed import Typed
+from fdd_jax.data.answers import checked
+from fdd_jax.data.arrays import with_labels
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.estimator_inputs import label_gaps, read_features, rows_of, split_domains
 from fdd_jax.domains import read_domains
@@ -27,7 +29,11 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     """The methods that `FDDClassifier` and `FDDRegressor` share. The former describes the arguments."""
 
     _task: ClassVar[str]
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_target": True, "sample_domain": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "X_target": True,
+        "y_target": True,
+        "sample_domain": True,
+    }
     __metadata_request__predict = __metadata_request__predict_proba = _FOR_SKADA
     __metadata_request__score = __metadata_request__transform = _FOR_SKADA
 
@@ -59,7 +65,14 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return tags
 
     def fit(
-        self, X: Any, y: Any, X_target: Any = None, *, sample_domain: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        X_target: Any = None,
+        y_target: Any = None,
+        *,
+        sample_domain: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Trains on the labelled rows `X`, for the target. With no target, it trains on the source alone.
 
@@ -67,6 +80,7 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             X: The source's items.
             y: Their labels.
             X_target: The target's items.
+            y_target: Labels for some of those, to learn from. The others have None or NaN, or for classes -1.
             sample_domain: The number or name of each item's source. As in skada, a negative number makes the
                 item one of the target instead, and its label is ignored.
             sample_weight: How much each item counts. One of weight 0 has no influence at all.
@@ -90,6 +104,10 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
         domains = read_domains(typed.watch(make_config(settings)), read)
         labels = self._labels(given.labels, domains.source)
+        if y_target is not None:
+            if given.target is None or settings.get("method") == "source_only":
+                raise UserError("y_target needs X_target, and a method other than source_only.")
+            settings |= {"target_labels": "y_target"}
         if given.target is None:
             # Settings that it would use with a target are no mistake.
             if self.settings:
@@ -97,8 +115,11 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             settings |= {"method": "source_only"}
         job = Job.with_defaults(settings, domains, typed)
         vars(job).update(labels)
+        if y_target is not None:
+            job.answers = checked(_labelled(domains.target, y_target), "y_target", job.classes)
         self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))
         self.config_, self.members_ = job.config, self._model.model.notes.get("members", [])
+        self._note(job, adapted=given.target is not None)
         self._n_features_out = self._model.model.features(job.problem.source, np.arange(1)).shape[1]
         return self
 
@@ -106,6 +127,14 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """The adapted features, which the network's last layers read. The keywords are as for `predict`."""
         data = self._read_more(X)
         return self._model.transform(data)
+
+    def unfamiliar(self, X: Any) -> np.ndarray:
+        """How unlike the source each item is, from 0 to 1, of shape (items,). Check those above a half."""
+        data = self._read_more(X)
+        return self._model.unfamiliar(data)
+
+    def _note(self, job: Job, adapted: bool) -> None:
+        """Sets the fitted attributes that only some tasks have."""
 
     def _labels(self, y: Any, source: Dataset) -> dict[str, Any]:
         """The steps of a `Job` that `y` takes the place of."""
@@ -126,6 +155,8 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             k: v.item() if isinstance(v, np.generic) else v
             for k, v in {"seed": seed, **(self.settings or {}), **given}.items()
         }
+        if plain.get("target_labels"):
+            raise UserError("Give target labels to fit, as y_target, and leave target_labels out.")
         if plain.get("method") == "gapboost":
             raise UserError("For gapBoost, use GapBoostClassifier.")
         if plain.setdefault("task", self._task) != self._task:
@@ -142,6 +173,15 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return read_features(
             self, X, name, options, columns, reset=reset, allow_nd=True, ensure_all_finite="allow-nan"
         )
+
+
+def _labelled(target: Dataset, y: Any) -> Dataset:
+    if np.shape(y)[:1] != (len(target),):
+        raise UserError(
+            f"The target has {len(target):,} items, but y_target has shape {np.shape(y)}. Give one "
+            "label each, with None or NaN where there is none."
+        )
+    return replace(with_labels(target, y), name="y_target", annotations=None)
 
 
 def scored_rows(x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:

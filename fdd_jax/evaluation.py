@@ -1,18 +1,13 @@
 """Scoring a model. The target's labels stop here."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fdd_jax.model import Model
 from fdd_jax.problem import SOURCE, Problem, Rows
 from fdd_jax.tasks import Errors, Score
-
-if TYPE_CHECKING:
-    from fdd_jax.learners.base import Learner
-
-FOLDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,24 +22,29 @@ class Evaluator:
     def __call__(self, model: Model) -> dict[str, Any]:
         return self.problem.task.metrics(self._on_source(model), self._on_test(model))
 
-    @property
-    def is_flattered(self) -> bool:
-        """Whether training saw the labels that would score it."""
-        return self.problem.target_labels is not None and self.test is self.problem.target
+    def final(self, model: Model, scores: dict[str, Any]) -> dict[str, Any]:
+        """A finished model's `scores`, with what only it can tell."""
+        if model.lesson and self._is_taught.any():
+            tallies = {name: values.tolist() for name, values in self._on_test(model)._asdict().items()}
+            scores = scores | {"cross_validation": tallies}
+        if model.unadapted is None:
+            return scores
+        task, (rows, before) = self.problem.task, model.unadapted
+        after = model.outputs(self.problem.target, rows)
+        adapting: dict[str, Any] = {"change": task.change(task.decode(before), task.decode(after))}
+        if self.test is self.problem.target:
+            fair = ~self._is_taught[rows]
+            for moment, outputs in (("before", before), ("after", after)):
+                score: Any = self._score(outputs[fair], self.test_labels, self.test_weights, rows[fair])
+                metrics = task.metrics(score, score).items()
+                adapting[moment] = {name: value for name, value in metrics if name.startswith("target_")}
+        return scores | {"adapting": adapting}
 
-    def cross_validate(self, learner: "Learner", model: Model, seed: int) -> dict[str, Any]:
-        """The same scores, with each labelled target row predicted by a model that did not train on it."""
-        problem, labels, task = self.problem, self.test_labels, model.task
-        known = np.random.default_rng(seed).permutation(np.flatnonzero(task.is_labelled(labels)))
-        known = known[np.argsort(labels[known], kind="stable")]
-        predicted = np.zeros((len(labels), task.outputs))
-        for fold in (known[index::FOLDS] for index in range(min(FOLDS, len(known)))):
-            others = labels.copy()
-            others[fold] = task.unlabelled
-            predicted[fold] = learner.fit(replace(problem, target_labels=others)).predict(self.test, fold)
-        score = task.score(labels, predicted, self.test_weights)
-        tallies = {name: values.tolist() for name, values in score._asdict().items()}
-        return task.metrics(self._on_source(model), score) | {"cross_validation": tallies}
+    @property
+    def _is_taught(self) -> np.ndarray:
+        """Marks the rows that would score, and whose labels training saw."""
+        seen = self.problem.taught if self.test is self.problem.target else []
+        return np.isin(np.arange(len(self.test)), seen) & self.problem.task.is_labelled(self.test_labels)
 
     def _on_source(self, model: Model) -> Any:
         problem, outputs = self.problem, model.held_out_outputs
@@ -53,8 +53,14 @@ class Evaluator:
         return self._score(outputs, problem.labels, problem.weights, problem.held_out)
 
     def _on_test(self, model: Model) -> Any:
-        labelled = np.flatnonzero(model.task.is_labelled(self.test_labels))
-        return self._score(model.outputs(self.test, labelled), self.test_labels, self.test_weights, labelled)
+        """A row that training saw is scored by a fit that did not see it, or else not at all."""
+        taught = self._is_taught
+        rows = np.flatnonzero(model.task.is_labelled(self.test_labels) & ~taught)
+        outputs = model.outputs(self.test, rows)
+        if model.lesson and taught.any():
+            crossed = model.lesson.crossed[taught[self.problem.taught]]
+            rows, outputs = np.r_[rows, np.flatnonzero(taught)], np.r_[outputs, crossed]
+        return self._score(outputs, self.test_labels, self.test_weights, rows)
 
     def _score(
         self, outputs: np.ndarray, labels: np.ndarray, weights: Any, chosen: np.ndarray

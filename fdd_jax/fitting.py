@@ -15,11 +15,12 @@ from fdd_jax.config.encoder import encoder_for
 from fdd_jax.config.files import Settings
 from fdd_jax.config.learner import learner_for
 from fdd_jax.config.typed import Typed
-from fdd_jax.data.dataset import ReadOptions
+from fdd_jax.data.answers import read_answers
+from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.decoding import check_images
 from fdd_jax.data.labels import class_indices, find_classes, merge_spellings, unknown_labels
 from fdd_jax.data.values import has_fractions, label_values, refuse_measurements, require_spread, row_weights
-from fdd_jax.domains import Domains, require_label_column, warn_of_unknown_labels
+from fdd_jax.domains import Domains, content_hash, require_label_column, warn_of_unknown_labels
 from fdd_jax.encoders.base import Encoder, holds_images
 from fdd_jax.encoders.giveaways import blank_rows, name_label_copies, warn_of_blanks
 from fdd_jax.encoders.images import ImageEncoder
@@ -29,10 +30,13 @@ from fdd_jax.errors import UserError, first_few
 from fdd_jax.evaluation import Evaluator
 from fdd_jax.learners.base import Learner
 from fdd_jax.learners.sources import without_noisy_sources
+from fdd_jax.model import Model
 from fdd_jax.predictor import Predictor, scoring_labels
-from fdd_jax.problem import Problem, Rows, mean_one, split_source
+from fdd_jax.problem import Problem, Rows, matching_rows, mean_one, row_marks, split_source
 from fdd_jax.tasks import Classification, Regression, Task
 from fdd_jax.training.hooks import Hooks
+from fdd_jax.trust.estimate import estimate_accuracy
+from fdd_jax.trust.familiarity import Familiarity
 
 logger = logging.getLogger(__name__)
 MAX_SOURCES = 1000
@@ -124,6 +128,26 @@ class Job:
         return (names, numbers) if len(names) > 1 else ([], None)
 
     @cached_property
+    def answers(self) -> Dataset | None:
+        """Target items with the labels that training may use."""
+        config, target = self.watched, self.domains.target
+        if config.adapts and config.target_labels:
+            return read_answers(config.target_labels, target, self.domains.options, self.classes)
+        if config.method != "gapboost":
+            return None
+        if class_indices(target.labels, self.classes).max() < 0:
+            raise UserError(
+                f"method=gapboost needs some labelled rows in {target.name}, of the source's classes, or "
+                "--target-labels. For a target with no labels, leave the method out."
+            )
+        return target
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        answers = self.config.target_labels and self.answers
+        return self.domains.fingerprint | ({"target_labels": content_hash(answers)} if answers else {})
+
+    @cached_property
     def encoder(self) -> Encoder:
         return encoder_for(self.watched, self.domains.source, self.domains.target)
 
@@ -139,12 +163,13 @@ class Job:
         """Whatever can refuse the settings or the data comes before the slow part, the encoding."""
         config, domains, task, _ = self.watched, self.domains, self.task, self.learner
         train, held_out = split_source(task.strata(self.labels), config.source_holdout, config.seed)
+        answers = self.answers
         self.typed.refuse_unread(self.config)
-        target_labels = self._known_target_labels() if config.method == "gapboost" else None
         for data in domains.distinct():
             check_images(data)
         source = self.encoder.encode(domains.source)
         target = source if domains.target is domains.source else self.encoder.encode(domains.target)
+        target_labels = None if answers is None else self._target_labels(answers, target)
         weights, parts = mean_one(domains.source.weights, train), getattr(self.encoder, "parts", {})
         problem = Problem(task, source, self.labels, target, train, held_out, weights, target_labels, parts)
         return self._without_noise(replace(problem, domains=self.sources[1]))
@@ -184,7 +209,21 @@ class Job:
     def fit(self, hooks: Hooks) -> Predictor:
         options, domains = self.options, self.domains
         model = self.learner.fit(self.problem, hooks)
-        return Predictor(model, self.encoder, options, self.classes, domains.source.label_type, self.config)
+        familiarity = Familiarity.fit(self.problem, model, self.config.adapts)
+        return Predictor(
+            model, self.encoder, options, self.classes, domains.source.label_type, self.config, familiarity
+        )
+
+    def estimate(self, model: Model) -> dict[str, float] | None:
+        """A classifier's accuracy on the target. It uses no label that training could not."""
+        estimate = estimate_accuracy(self.problem, model, ~self.blank) if self.classes else None
+        return None if estimate is None else estimate._asdict()
+
+    def label_texts(self, labels: np.ndarray) -> np.ndarray:
+        """Labels in the task's form, as a user would write them."""
+        if self.classes:
+            return np.array(self.classes)[labels]
+        return np.array([f"{value:.7g}" for value in self.task.decode(labels.astype(float))])
 
     def _without_noise(self, problem: Problem) -> Problem:
         sound = without_noisy_sources(problem)
@@ -196,11 +235,19 @@ class Job:
             )
         return sound
 
-    def _known_target_labels(self) -> np.ndarray:
-        labels = class_indices(self.domains.target.labels, self.classes)
-        if labels.max() < 0:
+    def _target_labels(self, answers: Dataset, target: Rows) -> np.ndarray:
+        """One for each of the encoded `target` rows. A copy's rows are recognised by their content."""
+        given = scoring_labels(answers, self.task, self.classes, np.zeros(len(answers), bool))
+        if answers.content is self.domains.target.content:
+            return given
+        known = np.flatnonzero(self.task.is_labelled(given))
+        marks = row_marks(self.encoder.encode(answers), known), row_marks(target, np.arange(len(target)))
+        if ((rows := matching_rows(*marks)) < 0).any():
             raise UserError(
-                f"method=gapboost needs some labelled rows in {self.domains.target.name}, of the source's "
-                "classes. For a target with no labels, leave the method out."
+                f"{answers.name} has labelled items that are not in {self.domains.target.name}: "
+                f"{first_few(answers.items[row] for row in known[rows < 0].tolist())}. Add them to "
+                "the target, or take them out."
             )
+        labels = np.full(len(target), self.task.unlabelled, given.dtype)
+        labels[rows] = given[known]
         return labels

@@ -3,7 +3,7 @@
 import pkgutil
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import jax
 import numpy as np
@@ -44,6 +44,27 @@ def rebuild_function(description: dict[str, Any]) -> Function:
     return pkgutil.resolve_name(FUNCTIONS[description["kind"]]).rebuild(description)
 
 
+class Lesson(NamedTuple):
+    """What it takes to score a model fairly on the target labels that it learned from.
+
+    Attributes:
+        crossed: The outputs for each of `Problem.taught`, from a fit that did not know that row's label.
+        others: The numbers of a sample of the other target rows.
+        untaught: The outputs for both, in that order, from a fit that knew no target label.
+    """
+
+    crossed: np.ndarray
+    others: np.ndarray
+    untaught: np.ndarray
+
+
+class Unadapted(NamedTuple):
+    """The numbers of some target rows, and the outputs that they would have had without adapting."""
+
+    rows: np.ndarray
+    outputs: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """A trained model of encoded rows.
@@ -52,7 +73,7 @@ class Model:
         variables: Nested dicts of NumPy arrays.
         notes: JSON about how training went, for the report. Predictions do not depend on it.
         held_out_outputs: If it trained on the problem's held-out rows in the end, its outputs for them from
-            before that. They are not saved.
+            before that. They are not saved, and nor are `lesson` and `unadapted`.
     """
 
     task: Task
@@ -60,6 +81,8 @@ class Model:
     variables: dict[str, Any]
     notes: dict[str, Any] = field(default_factory=dict)
     held_out_outputs: np.ndarray | None = None
+    lesson: Lesson | None = None
+    unadapted: Unadapted | None = None
 
     def outputs(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
         """Logits or standardised values, for the row numbers in `chosen` or for all rows."""
@@ -67,6 +90,10 @@ class Model:
 
     def features(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
         return self._infer(rows, chosen, domain, 1)
+
+    def vectors(self, rows: Rows, chosen: np.ndarray, domain: int = TARGET) -> np.ndarray:
+        """The chosen rows, in a form that distances suit: as they are, or for images their features."""
+        return rows[chosen] if len(rows.shape) == 2 else self.features(rows, chosen, domain)
 
     def predict(self, rows: Rows, chosen: np.ndarray | None = None, domain: int = TARGET) -> np.ndarray:
         """The outputs as the task decodes them: probabilities, or values and the ends of their ranges."""

@@ -18,6 +18,7 @@ from fdd_jax.errors import UserError
 from fdd_jax.model import Model
 from fdd_jax.problem import Rows
 from fdd_jax.tasks import Regression, Task
+from fdd_jax.trust.familiarity import Familiarity
 
 if TYPE_CHECKING:
     from fdd_jax.config import Config
@@ -46,6 +47,7 @@ class Predictor:
     Attributes:
         classes: Their names. A regression has none.
         config: The settings that it was trained with. Predictions do not depend on them.
+        familiarity: Runs of earlier releases have none.
     """
 
     model: Model
@@ -54,6 +56,7 @@ class Predictor:
     classes: list[str]
     label_type: LabelType
     config: "Config"
+    familiarity: Familiarity | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -77,6 +80,17 @@ class Predictor:
         if self.classes:
             raise UserError("This run predicts classes, which have no range. Use predict_proba.")
         return np.concatenate([predicted[:, 1:] for _, predicted in self.stream(data)])
+
+    def unfamiliar(self, data: Any) -> np.ndarray:
+        """How unlike the source each item is, from 0 to 1, of shape (items,). Check those above a half."""
+        if self.familiarity is None:
+            raise UserError("This run is from a release without unfamiliar scores. Train it again.")
+        encoded = map(self.encoder.encode, self._parts(data))
+        return np.concatenate([self.familiarity(rows, self.model) for rows in encoded])
+
+    def scores_for(self, rows: Rows) -> np.ndarray | None:
+        """`unfamiliar` for encoded rows, if files of predictions have that column."""
+        return self.familiarity(rows, self.model) if self.familiarity and self.classes else None
 
     def transform(self, data: Any) -> np.ndarray:
         """The adapted features, which the classifier reads, of shape (items, features)."""

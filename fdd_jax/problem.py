@@ -1,5 +1,7 @@
 """What a learner is given."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -38,7 +40,7 @@ class Problem:
         held_out: The numbers of the labelled source rows that are kept back for validation.
         weights: How much each source row counts, with a mean of 1 over `train`. None is 1 for all.
         domains: The number of each source row's source, from 0, if there are several.
-        target_labels: One for each target row, if the user asked for a method that learns from them.
+        target_labels: One for each target row, if the user asked to learn from some.
         parts: Which columns of the rows hold `numbers`, `categories`, `words` or a pretrained `embedding`.
     """
 
@@ -52,6 +54,13 @@ class Problem:
     target_labels: np.ndarray | None = None
     parts: Mapping[str, slice] = field(default_factory=dict)
     domains: np.ndarray | None = None
+
+    @property
+    def taught(self) -> np.ndarray:
+        """The numbers of the target rows whose labels training may use."""
+        if self.target_labels is None:
+            return np.zeros(0, int)
+        return np.flatnonzero(self.task.is_labelled(self.target_labels))
 
 
 def split_source(labels: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +82,20 @@ def mean_one(weights: np.ndarray | None, train: np.ndarray) -> np.ndarray | None
         return None
     weights = np.maximum(weights / weights.max(), 1e-20)
     return (weights / weights[train].mean()).astype(np.float32)
+
+
+def row_marks(rows: Rows, chosen: np.ndarray) -> np.ndarray:
+    """A hash by which each chosen row is known in any file, of values too coarse to differ by machine."""
+    digests = (hashlib.sha256(np.asarray(rows[row], np.float16).tobytes()).digest() for row in chosen)
+    return np.frombuffer(b"".join(digest[:8] for digest in digests), np.uint64)
+
+
+def matching_rows(marks: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each mark, a position in `among` that holds it and that no earlier mark took, or -1."""
+    free = defaultdict(list)
+    for position in np.flatnonzero(np.isin(among, marks))[::-1]:
+        free[among[position]].append(position)
+    return np.array([free[mark].pop() if free[mark] else -1 for mark in marks], int)
 
 
 def padded(array: np.ndarray) -> np.ndarray:

@@ -123,6 +123,10 @@ class Classification:
             )
         )
 
+    def change(self, before: np.ndarray, after: np.ndarray) -> float:
+        """Between two models' decoded predictions: the share of rows whose class differs."""
+        return float(np.mean(before.argmax(axis=1) != after.argmax(axis=1)))
+
     def metrics(self, source: Score, target: Score) -> dict[str, float | None]:
         return {
             "source_accuracy": source.accuracy,
@@ -191,6 +195,9 @@ class Regression:
         covered = (ends[0] - 1e-6 <= labels) & (labels <= ends[1] + 1e-6) if ends else np.nan * labels
         each = 1, self.scale * np.abs(value - labels), (value - labels) ** 2, covered, labels, labels**2
         return Errors(*(float(np.sum(weights * terms)) for terms in each))
+
+    def change(self, before: np.ndarray, after: np.ndarray) -> float:
+        return float(np.abs(before[:, 0] - after[:, 0]).mean())
 
     def metrics(self, source: Errors, target: Errors) -> dict[str, float | None]:
         return {

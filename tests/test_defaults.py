@@ -1,17 +1,15 @@
-"""The defaults against source-only training, over three seeds. Run with `-s` to see the figures."""
+"""The defaults against source-only training and plain learners. Run with `-s` to see the figures."""
 
-from itertools import permutations
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image, ImageFilter, ImageOps
 from sklearn.datasets import load_digits, make_classification
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from fdd_jax import FDDClassifier
-from fdd_jax.data.arrays import read_array
-from fdd_jax.datasets.newsgroups import load_newsgroups
 from fdd_jax.runs.adapt import plan
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.train import run_job
@@ -110,21 +108,6 @@ def test_three_points_gained_on_digits_with_unequal_classes(tmp_path):
     assert min(gain_on_files("8×8 digits", tmp_path, settings)) >= 3
 
 
-@pytest.mark.parametrize(
-    "groups",
-    [(11, 19, 10, 18), (14, 4, 12, 5), (8, 13, 9, 15), (17, 15, 19, 14), (4, 8, 5, 9), (20, 2, 19, 3)],
-)
-def test_no_harm_on_newsgroups_at_ten_to_one(groups):
-    posts = load_newsgroups()
-    first, second, common, rare = (np.flatnonzero(posts.groups == group) for group in groups)
-    source, target = np.r_[first, second], np.r_[common, rare[::10]]
-    counts = CountVectorizer(min_df=2).fit_transform(
-        posts.texts[row].partition("\n\n")[2] for row in np.r_[source, target]
-    )
-    x, y = counts[: len(source)], np.isin(source, second)
-    assert min(gain_on_arrays(f"Groups {groups}", x, y, counts[len(source) :], np.isin(target, rare))) >= -1
-
-
 @pytest.mark.parametrize("seed, shift", [(0, 0.0), (1, 0.0), (2, 0.4)])
 def test_no_harm_with_five_percent_positives(seed, shift):
     x, y = make_classification(8000, 20, n_informative=8, weights=[0.95], flip_y=0.005, random_state=seed)
@@ -137,16 +120,52 @@ def test_no_harm_with_five_percent_positives(seed, shift):
     )
 
 
-def test_three_points_gained_on_surf(shared):
-    domains = {
-        path.name[0].upper(): read_array(path)
-        for path in sorted((shared / "data/office_caltech_surf").iterdir())
-    }
-    gains = [
-        gain_on_arrays(
-            f"SURF {a}→{b}",
-            *(part for d in (domains[a], domains[b]) for part in (d.content, d.labels.astype(int))),
-        )
-        for a, b in permutations(domains, 2)
-    ]
-    assert np.mean(gains, axis=0)[0] >= 3
+@pytest.fixture
+def yardstick(shared, tmp_path, monkeypatch):
+    """Runs a suite of benchmarks/shifts.py. Each recipe gets a frame, with a row for each task and seed."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    import shifts
+
+    def run(suite, *recipes, seeds=1):
+        tasks = shifts.SUITES[suite](shared / "data")
+        results = [shifts.run_task(task, recipes, seeds, tmp_path) for task in tasks]
+        shifts.print_suite(suite, tasks, results, recipes, each_task=False)
+        return [pd.DataFrame(run for result in results for run in result[recipe]) for recipe in recipes]
+
+    return run
+
+
+def test_the_tables(yardstick):
+    anchor, ours = yardstick("tables", "method=source_only", "defaults", seeds=3)
+    assert ours.accuracy.mean() >= 78 and anchor.accuracy.mean() >= 76.8
+    assert (ours.accuracy - anchor.accuracy).min() >= -3
+    assert ours.balanced.mean() >= 65.5 and ours.calibration.mean() <= 9.5
+    assert np.ptp(ours.accuracy.to_numpy().reshape(-1, 3), axis=1).max() <= 3
+    estimate = 100 * pd.DataFrame(ours.estimate.tolist())
+    assert (estimate.value - ours.accuracy).abs().mean() <= 7.5
+    assert ours.accuracy.between(estimate.low, estimate.high).mean() >= 0.85
+    assert (estimate.high - estimate.low).mean() < 30
+
+
+def test_fifty_labels_on_the_tables(yardstick):
+    recipes = "defaults", "three random=50", "defaults random=50", "defaults picked=50"
+    none, pooled, random, picked = (each.accuracy.mean() for each in yardstick("tables", *recipes))
+    assert picked >= random >= max(none + 3, pooled + 1)
+
+
+def test_reviews_as_word_counts(yardstick):
+    logistic, ours = yardstick("text", "logistic", "text_encoder=none")
+    gains = ours.accuracy - logistic.accuracy
+    assert gains.mean() >= 1.5 and gains.min() >= -2
+
+
+@pytest.mark.parametrize("suite, lead", [("text", 0), ("newsgroups", 1)])
+def test_gapboost_with_forty_labels(yardstick, suite, lead):
+    pooled, ours = yardstick(suite, "logistic random=40", "gapboost random=40", seeds=2)
+    assert ours.accuracy.mean() >= pooled.accuracy.mean() + lead
+
+
+@pytest.mark.parametrize("suite, least, worst", [("newsgroups", 93.5, -1), ("surf", 47.9, -3.5)])
+def test_what_one_network_gained_is_kept(yardstick, suite, least, worst):
+    anchor, ours = yardstick(suite, "method=source_only", "defaults")
+    assert ours.accuracy.mean() >= least and (ours.accuracy - anchor.accuracy).min() >= worst

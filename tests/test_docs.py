@@ -55,7 +55,7 @@ def test_the_readme_and_the_guide(shared, tmp_path, monkeypatch, fdd, capsys):
             fdd(*shlex.split(line, comments=True)[1:])
     assert capsys.readouterr().out == "bike\n"
     assert pd.read_csv("runs/shop/predictions.csv")["label"].tolist() == ["bike", "mug"] * 3
-    for predictions in ("predictions.csv", "runs/boosted/predictions.csv"):
+    for predictions in ("predictions.csv", "runs/taught/predictions.csv"):
         assert np.mean(pd.read_csv(predictions)["label"] == table["outcome"]) > 0.85
 
 
@@ -94,7 +94,7 @@ def test_the_quickstart_gains_and_eval_agrees(tmp_path):
 
     printed = run("train.py", "--config", "quickstart", "--workdir", tmp_path)
     adapted, plain = re.findall(r"Target accuracy(?: without adaptation)?: ([\d.]+)%", printed)
-    assert float(adapted) > max(80, float(plain) + 10)
+    assert float(adapted) > max(93, float(plain) + 10)
     assert f"Accuracy on optdigits: {adapted}%" in run("eval.py", tmp_path)
 
 

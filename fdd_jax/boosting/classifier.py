@@ -17,6 +17,7 @@ from fdd_jax.boosting.basis import EXACT_RANK, fit_basis
 from fdd_jax.boosting.blocks import Block, stack
 from fdd_jax.boosting.ensemble import tally
 from fdd_jax.boosting.rounds import Plan
+from fdd_jax.compiled import bounded_programs
 from fdd_jax.data.dataset import Dataset, ReadOptions
 from fdd_jax.data.estimator_inputs import index_labels, read_features, read_labels, split_domains
 from fdd_jax.encoders.schema import Schema
@@ -51,9 +52,14 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         votes_: The vote of each round that was kept.
         top_target_weight_: The largest weight of a target row in any round, for `theory.ensemble_bound`.
 
-    >>> x, y = np.array([[0.0], [1], [2], [3]]), ["low", "low", "high", "high"]
-    >>> GapBoostClassifier().fit(x, y, X_target=x + 0.2, y_target=y).predict([[0.0], [3.5]]).tolist()
-    ['low', 'high']
+    Examples:
+        >>> x, y = np.array([[0.0], [1], [2], [3]]), ["low", "low", "high", "high"]
+        >>> GapBoostClassifier().fit(x, y, X_target=x + 0.2, y_target=y).predict([[0.0], [3.5]]).tolist()
+        ['low', 'high']
+
+    References:
+        Wang, Mendez, Cai and Eaton, Transfer Learning via Minimizing the Performance Gap Between Domains,
+        NeurIPS 2019.
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_target": True, "y_target": True}
@@ -90,6 +96,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    @bounded_programs()
     def fit(
         self, X: Any, y: Any, X_target: Any = None, y_target: Any = None, *, sample_weight: Any = None
     ) -> Self:
@@ -228,6 +235,7 @@ class GapBoostClassifier(ClassifierMixin, BaseEstimator):
             rho_target=self.rho_target,
             target_share=self.target_share,
             early_stopping=self.early_stopping,
+            wide=tuning.ROWS_PER_DIRECTION * source.x.shape[1] > len(source.x) + len(target.x),
         )
         # Up to 27 ensembles are trained here, so large data is judged on a sample and its leading axes.
         most_rows = int(np.clip(2**15 // len(self.classes_), 1024, 4096))

@@ -14,6 +14,9 @@ from fdd_jax.boosting.rounds import Plan, Rounds, Setting, gapboost
 FOLDS = 3
 # λ for two classes, in units of the features' total variance; more classes need less. The first is favoured.
 L2_GRID = (6e-4, 6e-5, 2.5e-3)
+# With nearly as many directions as rows, the first learner fits almost every row. Later rounds chase noise.
+WIDE_L2_GRID = (2e-4, 6e-5, 6e-4)
+ROWS_PER_DIRECTION = 4
 # Pairs of exp(ρ_S) and the target's first share.
 TRUST_SOURCE, LEAN_ON_TARGET, DISTRUST_SOURCE = (1.0, 0.0), (0.6, 0.3), (0.3, 0.7)
 # Held-out loss (nats, summed over rows) that it takes to leave a favourite. A few rows seldom give so much.
@@ -51,15 +54,18 @@ def candidates(
     rho_target: float = 0.0,
     target_share: float | None = None,
     early_stopping: bool = True,
+    wide: bool = False,
 ) -> Candidates:
-    """The grid over whatever is None, for features of total variance 1."""
+    """The grid over whatever is None, for features of total variance 1. `wide` favours one round."""
     # From under three rows a class, the target's own learner is too poor a judge of the source.
     if target_rows >= 3 * classes:
         leans = [LEAN_ON_TARGET, TRUST_SOURCE, DISTRUST_SOURCE]
     else:
         leans = [TRUST_SOURCE, LEAN_ON_TARGET] if can_validate(target_rows) else [TRUST_SOURCE]
     departures: dict[Setting, int] = {}
-    for (i, strength), (j, (kept, share)) in product(enumerate(L2_GRID), enumerate(leans)):
+    for (i, strength), (j, (kept, share)) in product(
+        enumerate(WIDE_L2_GRID if wide else L2_GRID), enumerate(leans)
+    ):
         setting = Setting(
             strength * (2 / classes) ** 0.5 if l2 is None else l2,
             rho_target + np.log(kept) if rho_source is None else rho_source,
@@ -67,8 +73,8 @@ def candidates(
             share if target_share is None else target_share,
         )
         departures.setdefault(setting, (i > 0) + (j > 0))
-    stops = np.array([rounds, 1] if early_stopping else [rounds])
-    handicaps = HANDICAP * np.add.outer(list(departures.values()), stops < rounds)
+    stops = np.array(([1, rounds] if wide else [rounds, 1]) if early_stopping else [rounds])
+    handicaps = HANDICAP * (1 + wide) * np.add.outer(list(departures.values()), stops != stops[0])
     return Candidates(Setting(*np.array(list(departures), np.float32).T), stops, handicaps)
 
 

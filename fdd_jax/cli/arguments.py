@@ -26,6 +26,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     train = command("train", "Train from a config. The same command again resumes.")
     evaluate = command("eval", "Score a run on labelled data.")
     predict = command("predict", "Write a run's predictions for new data.")
+    sample = command("sample", "Write the target items most worth labelling, as a sheet to fill in.")
     export = command("export", "Write a run's model as one archive that runs with JAX alone.")
     shift = command("shift", "Measure how far TARGET is from SOURCE, and whether it matters.")
     reproduce = command("reproduce", "Run one of the papers' experiments, or a grid of your own.")
@@ -40,12 +41,17 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         )
         each.add_argument("target", metavar="TARGET", help="data of the same form; it needs no labels")
         each.add_argument("--label", metavar="COLUMN", help="a table's label column")
-    for each in (evaluate, predict, export, report):
+    for each in (evaluate, predict, sample, export, report):
         each.add_argument("run", metavar="RUN", type=Path, help="a run folder")
     for each in (adapt, reproduce):
         each.add_argument(
             "--workdir", metavar="DIR", type=Path, required=each is reproduce, help="where results go"
         )
+    adapt.add_argument(
+        "--target-labels",
+        metavar="FILE",
+        help="labels to learn from: a filled sheet, or a labelled copy of TARGET",
+    )
     adapt.add_argument("--dry-run", action="store_true", help="say how the data is read, and stop")
 
     for each in (adapt, train):
@@ -70,15 +76,18 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     train.add_argument("--process-id", type=int, help="with --coordinator: this one's number, from 0")
     evaluate.add_argument("--data", help="what to score (default: what the run scored)")
     predict.add_argument("data", metavar="DATA", help="data of the form that the run was trained on")
-    predict.add_argument(
-        "--out", metavar="FILE", type=Path, required=True, help=".csv, .tsv, .parquet or .xlsx"
-    )
+    sample.add_argument("--count", type=int, default=50, help="how many items (default: 50)")
+    sample.add_argument("--data", help="the target, if it has moved")
+    for each in (predict, sample):
+        each.add_argument(
+            "--out", metavar="FILE", type=Path, required=True, help=".csv, .tsv, .parquet or .xlsx"
+        )
     predict.add_argument("--probabilities", action="store_true", help="add a column for each class")
     for each in (evaluate, predict):
         each.add_argument("--encoding", help="of a table or list (default: the run's)")
         each.add_argument("--root", metavar="DIR", help="where a list's images are (default: the run's)")
     export.add_argument("--out", metavar="FILE", type=Path, required=True)
-    for each in (predict, export):
+    for each in (predict, sample, export):
         each.add_argument("--overwrite", action="store_true", help="replace a file that fdd did not write")
     shift.add_argument("--json", action="store_true", help="print JSON instead of text")
     reproduce.add_argument(

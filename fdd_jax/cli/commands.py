@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _RESULT_LINES = {
     "source_accuracy": "Held-out source accuracy: {:.2%}",
+    "estimated_target_accuracy": (
+        "Estimated target accuracy: {0[value]:.0%} (likely between {0[low]:.0%} and {0[high]:.0%})"
+    ),
     "target_accuracy": "Target accuracy: {:.2%}",
     "target_balanced_accuracy": "Target accuracy, balanced: {:.2%}",
     "oracle_target_accuracy": "Oracle (best evaluation, picked by target labels): {:.2%}",
@@ -92,6 +95,17 @@ def run_predict(arguments: Namespace) -> None:
     print(f"Wrote {count:,} predictions to {arguments.out}")
 
 
+def run_sample(arguments: Namespace) -> None:
+    from fdd_jax.runs.sheet import write_sheet
+
+    waiting, known = write_sheet(
+        arguments.run, arguments.data, arguments.count, arguments.out, arguments.overwrite
+    )
+    earlier = f", before the {known:,} that have labels" if known else ""
+    print(f"Wrote {waiting:,} items to {arguments.out}{earlier}. Fill in the label column, from the top.")
+    print("Then run fdd adapt again with a new --workdir, and give the sheet as --target-labels.")
+
+
 def run_export(arguments: Namespace) -> None:
     from fdd_jax.runs.export import export
 
@@ -145,7 +159,11 @@ def _print_results(results: "Results", workdir: Path) -> None:
 def _data_settings(arguments: Namespace, etas: list[float] | None = None) -> tuple[dict[str, Any], "Typed"]:
     from fdd_jax.config.files import as_settings, make_config
 
-    named = {name: value for name in ("source", "target", "label") if (value := getattr(arguments, name))}
+    named = {
+        name: value
+        for name in ("source", "target", "label", "target_labels")
+        if (value := vars(arguments).get(name))
+    }
     settings = as_settings(arguments.settings) | named
     return settings, _before_jax(make_config(settings), settings, etas)
 

@@ -57,4 +57,8 @@ def committee_for(
         ]
     committee = Committee(tuple(members), config.adapts, config.seed)
     # An average of values has no floor, so a poor member or view drags it further than it does probabilities.
-    return replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES) if regression else committee
+    return (
+        replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES, view_share=0.25)
+        if regression
+        else committee
+    )

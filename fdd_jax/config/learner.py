@@ -12,9 +12,13 @@ from fdd_jax.config.objective import objective_for, require_fixed_features
 from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError
 from fdd_jax.learners.base import Learner
-from fdd_jax.learners.gapboost import GapBoostLearner
+from fdd_jax.learners.committee import Committee
+from fdd_jax.learners.gapboost import GapBoostLearner, suits_gapboost
+from fdd_jax.learners.members import Member
 from fdd_jax.learners.network import NetworkLearner
+from fdd_jax.learners.pooling import Pooled
 from fdd_jax.learners.ranges import WithRanges
+from fdd_jax.learners.teaching import Taught, TaughtCommittee
 from fdd_jax.models.network import Layers
 from fdd_jax.models.network_function import NetworkFunction
 from fdd_jax.models.pretrained import backbone_architecture
@@ -39,10 +43,20 @@ def learner_for(
         network_for = partial(network_learner, pixels=pixels, sources=sources)
         alone = set(config.members) == {"network"}
         learner = network_for(config) if alone else committee_for(config, parts, pixels, network_for)
+        if config.adapts and config.target_labels:
+            learner = _taught(learner, config)
         return WithRanges(learner, config.adapts, config.seed) if regression else learner
     if not config.fixed_features:
         raise UserError("method=gapboost trains no backbone. Give a pretrained one, with frozen=true.")
-    return GapBoostLearner(config.seed)
+    return Taught(GapBoostLearner(config.seed), config.seed)
+
+
+def _taught(learner: Learner, config: Config) -> Learner:
+    if not isinstance(learner, Committee):
+        # Only an accuracy is estimated from further fits.
+        return Pooled(learner) if config.task == "regression" else Taught(Pooled(learner), config.seed)
+    gapboost = Member("gapBoost model", GapBoostLearner(config.seed, brief=True), affordable=suits_gapboost)
+    return TaughtCommittee(learner, () if config.task == "regression" else (gapboost,))
 
 
 def network_learner(config: Config, pixels: bool = False, sources: int = 1) -> NetworkLearner:

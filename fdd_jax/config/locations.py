@@ -28,5 +28,5 @@ def with_absolute_paths(config: Config) -> Config:
 def _absolute(key: str, path: Any) -> Any:
     if isinstance(path, tuple):
         return tuple(_absolute(key, each) for each in path)
-    named = key in ("source", "target", "target_test") and is_named_set(path)
+    named = key in ("source", "target", "target_test", "target_labels") and is_named_set(path)
     return path if named else os.path.abspath(os.path.expanduser(path))

@@ -51,6 +51,7 @@ class Config(Section):
     source: str | Annotated[tuple[str, ...], Field(min_length=1)]
     target: str
     target_test: str | None = None
+    target_labels: str | None = None
     source_holdout: Share = 0.1
     label: str | None = None
     id_column: str | None = None
@@ -83,7 +84,7 @@ class Config(Section):
     image_size: Count = 256
     crop_size: Count | None = None
     channels: Literal[1, 3] = 3
-    augment: Literal["none", "crop_flip", "warp"] = "none"
+    augment: Literal["none", "crop_flip", "warp", "warp_zoom"] = "none"
     network: NetworkConfig = NetworkConfig()
 
     # Method
@@ -154,9 +155,11 @@ class Config(Section):
     @property
     def paths(self) -> list[str]:
         """Every file, folder or name of data."""
-        return [*self.sources, *filter(None, (self.target, self.target_test, self.root))]
+        return [*self.sources, *filter(None, (self.target, self.target_test, self.target_labels, self.root))]
 
     @property
     def places(self) -> dict[str, str | tuple[str, ...] | None]:
         """The settings that only say where the data lies."""
-        return {key: getattr(self, key) for key in ("source", "target", "target_test", "root")}
+        return {
+            key: getattr(self, key) for key in ("source", "target", "target_test", "target_labels", "root")
+        }

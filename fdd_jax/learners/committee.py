@@ -8,17 +8,16 @@ from fdd_jax.errors import UserError
 from fdd_jax.learners import evidence
 from fdd_jax.learners.evidence import Verdict
 from fdd_jax.learners.members import Member
-from fdd_jax.learners.samples import target_sample
+from fdd_jax.learners.samples import at_most
 from fdd_jax.learners.sources import stand_in_trials
 from fdd_jax.learners.tally import Tally
 from fdd_jax.learners.views import instrument_views
-from fdd_jax.model import Model
+from fdd_jax.model import Model, Unadapted
 from fdd_jax.problem import SOURCE, Problem, split_source
 from fdd_jax.training.hooks import NO_HOOKS, Hooks
 
 _CHECKED_SHARE = 0.2
 _JUDGED_ROWS = 4000
-_CAUTION = 4
 _TOO_WEAK = Verdict(0, "learned too little of the source")
 _COLLAPSED = Verdict(0, "gave nearly every target item the same answer")
 
@@ -51,6 +50,8 @@ class Committee:
         adapts: Whether to look at the target at all. If not, no member may have an adapted form.
         merit: A member's part of the anchor is divided by its loss on the held-out rows, to this power.
         least_fall: By how much a view must cut the members' disagreement before it counts at all.
+        view_share: The most that a view can take of the weight.
+        caution: How quickly calibration stops sharpening, as the members disagree more on the target.
     """
 
     members: tuple[Member, ...]
@@ -58,6 +59,8 @@ class Committee:
     seed: int = 0
     merit: float = 0.0
     least_fall: float = 0.0
+    view_share: float = 0.3
+    caution: float = 4.0
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
         members = [member for member in self.members if member.suits(problem)]
@@ -65,7 +68,7 @@ class Committee:
             raise UserError("No member of the committee suits this data. Add linear or network to members.")
         first, trial = members[0], self._try(members, problem, hooks)
         models = {
-            member.name: member.fit(member.learner, _with_all_rows(problem), _aside(hooks, member.name))
+            member.name: member.fit(member.learner, with_all_rows(problem), aside(hooks, member.name))
             for member in members
             if member.name in trial.parts or (member is first and not member.adapted)
         }
@@ -74,16 +77,22 @@ class Committee:
             if member.name not in trial.parts:
                 tally.seat(member.name, _TOO_WEAK)
         sharpness, measured = trial.sharpness, {"source_disagreement": trial.disagreement}
+        # Without `adapts`, this look at the target only serves the estimate of its accuracy.
+        judged = at_most(np.arange(len(problem.target)), _JUDGED_ROWS)
+        target = np.asarray(problem.target[judged], np.float32)
+        plain, unadapted = _anchor_votes(tally, problem, target), None
+        measured["target_disagreement"] = on_target = evidence.disagreement(problem.task, [*plain.values()])
         if self.adapts:
-            measured["target_disagreement"] = on_target = _adapt(
-                tally, members, problem, hooks, self.least_fall
-            )
+            _adapt(tally, members, problem, hooks, target, plain, self)
+            unadapted = Unadapted(judged, _pool(plain, tally.anchor))
             # The trial measured the anchor alone, and on rows where its members may have agreed far better.
             likeness = min(1, (trial.disagreement + 1e-3) / (on_target + 1e-3))
-            sharpness **= tally.anchor_share * (likeness**_CAUTION if sharpness > 1 else 1)
+            sharpness **= tally.anchor_share * (likeness**self.caution if sharpness > 1 else 1)
         model = tally.model(problem.task, problem.source.shape[1], (first.adapted or first).name, sharpness)
         held_out_outputs = trial.outputs if len(problem.held_out) else None
-        return replace(model, notes=model.notes | measured, held_out_outputs=held_out_outputs)
+        return replace(
+            model, notes=model.notes | measured, held_out_outputs=held_out_outputs, unadapted=unadapted
+        )
 
     def _try(self, members: list[Member], problem: Problem, hooks: Hooks) -> _Trial:
         task, trial = problem.task, problem
@@ -94,7 +103,7 @@ class Committee:
         for member in members:
             is_shown = member is members[0] and not member.adapted
             model = member.fit(
-                member.learner, trial, hooks if is_shown else _aside(hooks, f"{member.name}, trial")
+                member.learner, trial, hooks if is_shown else aside(hooks, f"{member.name}, trial")
             )
             votes[member.name] = task.vote(model.outputs(trial.source, trial.held_out, SOURCE))
         weak = evidence.unskilled(task, votes, labels)
@@ -109,21 +118,23 @@ class Committee:
         )
 
 
-def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks, least_fall: float) -> float:
-    """Seats the adapted members and the views. Returns the anchor's disagreement on the target."""
-    task, target = problem.task, target_sample(problem, _JUDGED_ROWS)
-
-    def anchor_votes(rows: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: task.vote(tally.models[name].outputs(rows)) for name in tally.anchor}
-
-    plain = anchor_votes(target)
-    anchor = _pool(plain, tally.anchor)
+def _adapt(
+    tally: Tally,
+    members: list[Member],
+    problem: Problem,
+    hooks: Hooks,
+    target: np.ndarray,
+    plain: dict[str, np.ndarray],
+    committee: Committee,
+) -> None:
+    """Seats the adapted members and the views. `plain` holds the anchor's votes on the `target` rows."""
+    task, anchor = problem.task, _pool(plain, tally.anchor)
     for member in reversed(members):
         adapted, passed, is_shown = member.adapted, member.name in tally.anchor, member is members[0]
         if not (adapted and (passed or is_shown)):
             continue
         # The one that is shown leaves the held-out rows alone, so that its scores on them are honest.
-        arguments = (problem, hooks) if is_shown else (_with_all_rows(problem), _aside(hooks, adapted.name))
+        arguments = (problem, hooks) if is_shown else (with_all_rows(problem), aside(hooks, adapted.name))
         tally.models[adapted.name] = model = member.fit(adapted.learner, *arguments)
         votes = task.vote(model.outputs(target))
         if not passed:
@@ -136,12 +147,13 @@ def _adapt(tally: Tally, members: list[Member], problem: Problem, hooks: Hooks, 
             )
         tally.seat(adapted.name, verdict)
     for name, view in instrument_views(problem).items():
-        tally.seat(
-            name,
-            evidence.weigh_view(task, [*plain.values()], [*anchor_votes(view(target)).values()], least_fall),
-            view,
-        )
-    return evidence.disagreement(task, [*plain.values()])
+        viewed = [*_anchor_votes(tally, problem, view(target)).values()]
+        limits = committee.view_share, committee.least_fall
+        tally.seat(name, evidence.weigh_view(task, [*plain.values()], viewed, *limits), view)
+
+
+def _anchor_votes(tally: Tally, problem: Problem, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: problem.task.vote(tally.models[name].outputs(rows)) for name in tally.anchor}
 
 
 def _on_stand_ins(members: list[Member], problem: Problem, hooks: Hooks) -> dict[str, float]:
@@ -149,7 +161,7 @@ def _on_stand_ins(members: list[Member], problem: Problem, hooks: Hooks) -> dict
     found = []
     for number, trial in enumerate(stand_in_trials(problem) if members[1:] else (), 1):
         models = {
-            m.name: m.fit(m.learner, trial, _aside(hooks, f"{m.name}, stand-in {number}")) for m in members
+            m.name: m.fit(m.learner, trial, aside(hooks, f"{m.name}, stand-in {number}")) for m in members
         }
         outputs = {
             name: model.outputs(trial.source, trial.held_out, SOURCE) for name, model in models.items()
@@ -169,13 +181,13 @@ def _pool(votes: dict[str, np.ndarray], parts: dict[str, float]) -> np.ndarray:
     return np.sum([part * votes[name] for name, part in parts.items()], axis=0)
 
 
-def _with_all_rows(problem: Problem) -> Problem:
+def with_all_rows(problem: Problem) -> Problem:
     """On a small source, which rows were held out would otherwise move the result by points."""
     rows = np.union1d(problem.train, problem.held_out).astype(np.int32)
     return replace(problem, train=rows, held_out=problem.held_out[:0])
 
 
-def _aside(hooks: Hooks, name: str) -> Hooks:
+def aside(hooks: Hooks, name: str) -> Hooks:
     """For a fit that can resume and shows its progress, but is neither scored nor logged."""
     return Hooks(
         checkpoints=hooks.checkpoints and hooks.checkpoints.within(name),

@@ -20,7 +20,6 @@ from fdd_jax.tasks import Task
 LEAST_SKILL = 0.25
 LEAST_CHECKED_ROWS = 20
 LEAST_VARIETY = 0.25
-MOST_VIEW_WEIGHT = 0.25
 CONVINCING_FALL = 0.3
 STAND_IN_POWER = 0.5
 _SHARPNESS_PRIOR = 0.3
@@ -94,14 +93,18 @@ def has_collapsed(task: Task, anchor: np.ndarray, votes: np.ndarray) -> bool:
 
 
 def weigh_view(
-    task: Task, plain: Sequence[np.ndarray], viewed: Sequence[np.ndarray], least_fall: float = 0.0
+    task: Task,
+    plain: Sequence[np.ndarray],
+    viewed: Sequence[np.ndarray],
+    most: float,
+    least_fall: float = 0.0,
 ) -> Verdict:
     """A view counts as far as the anchor's members agree better on it than on the target as it is."""
     before, after = disagreement(task, plain), disagreement(task, viewed)
     varied, still_varied = (variety(task, np.mean(votes, axis=0)) for votes in (plain, viewed))
     # Members also agree on a view that pushes every row into one class.
     fall = 1 - after / max(before * min(1, still_varied / max(varied, 1e-9)), 1e-9) if before > 1e-3 else 0
-    share = round(MOST_VIEW_WEIGHT * min((fall - least_fall) / CONVINCING_FALL, 1), 2)
+    share = round(most * min((fall - least_fall) / CONVINCING_FALL, 1), 2)
     if share <= 0:
         return Verdict(
             0, "did not make the anchor's members agree " + ("much better" if least_fall else "better")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdd_jax.learners.base import Learner
-from fdd_jax.learners.samples import at_most, vectors
+from fdd_jax.learners.samples import at_most
 from fdd_jax.model import Model
 from fdd_jax.models.ranges import RangesFunction
 from fdd_jax.problem import SOURCE, TARGET, Problem, split_source
@@ -57,6 +57,7 @@ class WithRanges:
             {"model": model.variables} | {name: each.astype(np.float32) for name, each in ranges.items()},
             model.notes | {"widening": factor},
             outputs if len(problem.held_out) else None,
+            unadapted=model.unadapted,
         )
 
 
@@ -90,10 +91,10 @@ def widening(problem: Problem, model: Model) -> float:
     """
     from sklearn.metrics import pairwise_distances_argmin_min
 
-    landmarks = vectors(problem.source, at_most(problem.train, _LANDMARKS), model, SOURCE)
+    landmarks = model.vectors(problem.source, at_most(problem.train, _LANDMARKS), SOURCE)
     held, target = (
         pairwise_distances_argmin_min(
-            vectors(rows, at_most(chosen, _MEASURED_ROWS), model, domain), landmarks
+            model.vectors(rows, at_most(chosen, _MEASURED_ROWS), domain), landmarks
         )[1]
         for rows, chosen, domain in (
             (problem.source, problem.held_out, SOURCE),

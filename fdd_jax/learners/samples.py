@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdd_jax.model import Model
-from fdd_jax.problem import Problem, Rows
+from fdd_jax.problem import Problem
 
 
 class Sample(NamedTuple):
@@ -32,8 +31,3 @@ def source_sample(problem: Problem, most: int) -> Sample:
 
 def target_sample(problem: Problem, most: int) -> np.ndarray:
     return np.asarray(problem.target[at_most(np.arange(len(problem.target)), most)], np.float32)
-
-
-def vectors(rows: Rows, chosen: np.ndarray, model: Model, domain: int) -> np.ndarray:
-    """The chosen rows, in a form that distances suit: as they are, or for images the model's features."""
-    return rows[chosen] if len(rows.shape) == 2 else model.features(rows, chosen, domain)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fdd_jax.learners.samples import at_most, vectors
+from fdd_jax.learners.samples import at_most
 from fdd_jax.model import Model
 from fdd_jax.problem import SOURCE, TARGET, Problem
 
@@ -72,7 +72,7 @@ def describe_sources(problem: Problem, model: Model, names: Sequence[str]) -> li
     assert problem.domains is not None
 
     def sampled(rows: Any, numbers: np.ndarray, domain: int) -> np.ndarray:
-        return vectors(rows, at_most(numbers, _COMPARED_ROWS), model, domain)
+        return model.vectors(rows, at_most(numbers, _COMPARED_ROWS), domain)
 
     target, labelled = (
         sampled(problem.target, np.arange(len(problem.target)), TARGET),

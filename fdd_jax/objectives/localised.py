@@ -11,9 +11,13 @@ from fdd_jax.objectives.fdd import Direction, jeffreys
 
 
 def localised(
-    gammas: tuple[float, float], absolute: bool, direction: Direction, slack: float = 0.1, penalty: float = 1.0
+    gammas: tuple[float, float],
+    absolute: bool,
+    direction: Direction,
+    slack: float = 0.1,
+    penalty: float = 1.0,
 ) -> Objective:
-    """Jeffreys-DD, plus `penalty` times how far the critic's source loss passes the model's by over `slack`."""
+    """Jeffreys-DD, plus `penalty` times the critic's source loss beyond the model's and `slack`."""
     unlimited = jeffreys(gammas, absolute, direction)
 
     def loss(outputs: Outputs, state: None) -> tuple[Array, None, Metrics]:

@@ -66,6 +66,9 @@ def overview(job: Job) -> Iterator[str]:
     else:
         yield from describe_labels(source, job.classes)
     yield from describe_roles(source, job.sources[0])
+    if job.config.target_labels and job.answers:
+        count = sum(map(bool, job.answers.labels))
+        yield f"Learning from {count:,} target label{'s' * (count > 1)} in {job.config.target_labels}."
     if not holds_images(source):
         yield from describe_columns(job.encoder, source)  # type: ignore[arg-type]
     yield f"Picked {describe(job.config)}."

@@ -32,6 +32,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.jsonl"
         self.tensorboard = self.path / "tensorboard"
         self.weights = self.path / "model.safetensors"
+        self.familiarity = self.path / "familiarity.safetensors"
         self.predictions = self.path / "predictions.csv"
         self.sample = self.path / "sample.npz"
         self.report = self.path / "report.html"
@@ -109,8 +110,8 @@ class RunFolder:
         hashes = self.read_manifest()["data"]
         changed = [
             f"the data in {key} has changed"
-            for key, value in (fingerprint or {}).items()
-            if hashes[key] != value
+            for key in hashes | (fingerprint or {})
+            if fingerprint and hashes.get(key) != fingerprint.get(key)
         ]
         if differences or changed:
             raise UserError(

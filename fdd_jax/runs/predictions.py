@@ -29,6 +29,7 @@ def prediction_columns(
     predicted: np.ndarray,
     blank: np.ndarray,
     classes: Sequence[Any],
+    unfamiliar: np.ndarray | None = None,
     every_class: bool = False,
 ) -> pa.Table:
     """With no `classes`, it is a regression. A `blank` item, which has no feature, gets empty cells."""
@@ -37,11 +38,18 @@ def prediction_columns(
         columns["label"] = pa.array(classes).take(pa.array(predicted.argmax(axis=1), mask=blank))
         numbers = {"confidence": predicted.max(axis=1)}
         numbers |= {f"p_{name}": predicted[:, at] for at, name in enumerate(classes) if every_class}
+        numbers |= {} if unfamiliar is None else {"unfamiliar": unfamiliar}
     else:
         numbers = dict(zip(VALUES, predicted.T, strict=True))
     return pa.table(
         columns | {name: pa.array(each, pa.float64(), mask=blank) for name, each in numbers.items()}
     )
+
+
+def require_format(out: Path) -> str:
+    if (suffix := out.suffix.lower()) not in FORMATS:
+        raise UserError(f"--out {out} must end in one of {', '.join(FORMATS)}, which picks its format.")
+    return suffix
 
 
 def write_predictions(path: Path, parts: Iterable[pa.Table]) -> int:

@@ -1,6 +1,5 @@
 """sample.npz: what reports and figures need from a run's data, so that they can be made without it."""
 
-import hashlib
 import io
 
 import numpy as np
@@ -11,7 +10,7 @@ from fdd_jax.data.decoding import image_chunks
 from fdd_jax.encoders.base import holds_images
 from fdd_jax.files import read_arrays, replacing
 from fdd_jax.model import Model
-from fdd_jax.problem import SOURCE, TARGET, Problem, Rows
+from fdd_jax.problem import SOURCE, TARGET, Problem, row_marks
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.migration import current_sample
 from fdd_jax.tasks import Regression
@@ -42,8 +41,7 @@ def take_sample(
         chunks = image_chunks(data, THUMBNAIL_SIDE, 3, doubtful.tolist())
         arrays["doubtful_images"] = np.array([_jpeg(image) for chunk in chunks for image in chunk])
     if problem.target_labels is not None:
-        taught = np.flatnonzero(problem.task.is_labelled(problem.target_labels))
-        arrays["trained_rows"] = row_marks(problem.target, taught)
+        arrays["trained_rows"] = row_marks(problem.target, problem.taught)
     for moment, model in zip(("before", "after"), models, strict=False):
         arrays[f"source_{moment}"] = model.features(problem.source, source, SOURCE).astype(np.float16)
         arrays[f"target_{moment}"] = model.features(problem.target, target, TARGET).astype(np.float16)
@@ -100,12 +98,6 @@ def write_sample(run: RunFolder, arrays: dict[str, np.ndarray]) -> None:
 
 def read_sample(run: RunFolder) -> dict[str, np.ndarray]:
     return current_sample(read_arrays(run.sample), run.predictions)
-
-
-def row_marks(rows: Rows, chosen: np.ndarray) -> np.ndarray:
-    """A hash by which each chosen row is known in any file, of values too coarse to differ by machine."""
-    digests = (hashlib.sha256(np.asarray(rows[row], np.float16).tobytes()).digest() for row in chosen)
-    return np.frombuffer(b"".join(digest[:8] for digest in digests), np.uint64)
 
 
 def _jpeg(pixels: np.ndarray) -> bytes:

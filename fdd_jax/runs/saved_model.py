@@ -14,6 +14,7 @@ from fdd_jax.models.pretrained import read_tensors
 from fdd_jax.predictor import Predictor
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.migration import read_encoder_settings
+from fdd_jax.trust.familiarity import Familiarity
 
 
 def load(path: str | Path) -> Predictor:
@@ -35,6 +36,7 @@ def load(path: str | Path) -> Predictor:
         manifest["classes"],
         manifest["label_type"],
         run.read_config(),
+        Familiarity(**read_tensors(run.familiarity)) if run.familiarity.exists() else None,
     )
 
 
@@ -44,7 +46,10 @@ def read_model(run: RunFolder) -> Model:
 
 
 def save_model(run: RunFolder, model: Model) -> None:
-    flat = traverse_util.flatten_dict(model.variables, sep="/")
-    with replacing(run.weights) as partial:
-        partial.write_bytes(save({name: np.asarray(array, order="C") for name, array in flat.items()}))
+    write_tensors(run.weights, traverse_util.flatten_dict(model.variables, sep="/"))
     write_json(run.manifest, run.read_manifest() | {"model": model.describe()})
+
+
+def write_tensors(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(save({name: np.asarray(array, order="C") for name, array in arrays.items()}))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
 from fdd_jax import __version__, devices
 from fdd_jax.config import Config, to_yaml
@@ -16,6 +17,7 @@ from fdd_jax.config.locations import with_absolute_paths
 from fdd_jax.config.typed import Typed
 from fdd_jax.domains import read_domains
 from fdd_jax.encoders.saving import is_saved, load_encoder, save_encoder
+from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.files import read_json, write_json, write_text
 from fdd_jax.fitting import Job
 from fdd_jax.learners.sources import describe_sources
@@ -26,11 +28,12 @@ from fdd_jax.runs.metrics import MetricsLog
 from fdd_jax.runs.migration import FORMAT, read_encoder_settings
 from fdd_jax.runs.predictions import prediction_columns, write_predictions
 from fdd_jax.runs.sample import take_sample, write_sample
-from fdd_jax.runs.saved_model import read_model, save_model
+from fdd_jax.runs.saved_model import read_model, save_model, write_tensors
 from fdd_jax.training.hooks import Hooks
 
 Result = dict[str, Any]
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint")
+_WEIGHED_COLUMNS = 8
 
 
 def train(config: Config, workdir: str | Path, light: bool = False) -> Result:
@@ -55,7 +58,7 @@ def read_job(config: Config, run: RunFolder, typed: Typed) -> Job:
 
 def prepare(job: Job, run: RunFolder) -> Hooks:
     """Refuses what cannot be trained in `run`, and gives the hooks with the config's periods."""
-    run.require_same(job.config, job.domains.fingerprint)
+    run.require_same(job.config, job.fingerprint)
     if run.manifest.exists():
         job.typed = Typed()  # They are the saved run's settings now.
         job.is_regression = not run.read_manifest()["classes"]
@@ -98,7 +101,7 @@ def run_job(job: Job, run: RunFolder, light: bool = False, trial: RunFolder | No
 def _claim(run: RunFolder, job: Job, light: bool) -> None:
     manifest = {
         "format": FORMAT,
-        "data": job.domains.fingerprint,
+        "data": job.fingerprint,
         "classes": job.classes,
         "label_type": job.domains.source.label_type,
         "reading": asdict(job.options),
@@ -124,17 +127,19 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
         checkpoints=Checkpoints(run.checkpoints, job.config.steps if light else None),
         progress=None if light else job.config.method,
     )
-    model = job.fit(hooks).model
-    flattered = job.evaluator.is_flattered
-    scores = (
-        job.evaluator.cross_validate(job.learner, model, job.config.seed) if flattered else evaluate(model)
-    )
-    predicted, target = model.task.undecided(model.predict(job.problem.target), job.blank), job.domains.target
+    predictor = job.fit(hooks)
+    model, problem, target = predictor.model, job.problem, job.domains.target
+    scores = job.evaluator.final(model, evaluate(model))
+    predicted = model.task.undecided(model.predict(problem.target), job.blank)
+    unfamiliar = predictor.scores_for(problem.target)
     sample = take_sample(job.problem, [*untrained[:1], model], predicted, target)
+    if problem.target_labels is not None:
+        sample["trained_labels"] = job.label_texts(problem.target_labels[problem.taught])
     if is_main:
         save_model(run, model)
+        write_tensors(run.familiarity, predictor.familiarity._asdict())  # type: ignore[union-attr]
         write_predictions(
-            run.predictions, [prediction_columns(target.items, predicted, job.blank, job.classes)]
+            run.predictions, [prediction_columns(target.items, predicted, job.blank, job.classes, unfamiliar)]
         )
         write_sample(run, sample)
     accuracies = [
@@ -146,6 +151,13 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     noted = {name: model.notes[name] for name in ("members", "members_summary") if name in model.notes}
     if job.classes:
         noted["oracle_target_accuracy"] = max(accuracies, default=None)
+        noted["estimated_target_accuracy"] = job.estimate(model)
+    if unfamiliar is not None:
+        noted["unfamiliar_items"] = int(np.sum(unfamiliar[~job.blank] > 0.5))
+    if len(problem.taught):
+        noted["target_labels_used"] = len(problem.taught)
+    if not light and isinstance(job.encoder, TabularEncoder):
+        noted["moved_columns"] = _moved_columns(job, job.encoder, model)
     if names := job.sources[0]:
         noted["sources"] = describe_sources(job.problem, model, names)
     return (
@@ -160,10 +172,23 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     )
 
 
+def _moved_columns(job: Job, encoder: TabularEncoder, model: Model) -> list[dict[str, Any]] | None:
+    """The most shifted first. None if the columns cannot be compared."""
+    from fdd_jax.shift.columns import compare_columns, with_reliance
+
+    if not (columns := compare_columns(encoder, job.domains.source, job.domains.target)):
+        return None
+    moved = [column for column in columns if column.moved]
+    weighed = with_reliance(moved[:_WEIGHED_COLUMNS], encoder, job.problem.source, model.predict)
+    return [column._asdict() for column in weighed + moved[_WEIGHED_COLUMNS:]]
+
+
 def _adopt(trial: RunFolder, run: RunFolder, log: MetricsLog) -> Result:
     for record in trial.read_metrics():
         log(record)
     save_model(run, read_model(trial))
     shutil.copyfile(trial.predictions, run.predictions)
     shutil.copyfile(trial.sample, run.sample)
+    if trial.familiarity.exists():
+        shutil.copyfile(trial.familiarity, run.familiarity)
     return read_json(trial.result)

@@ -16,10 +16,11 @@ from fdd_jax.domains import warn_of_unknown_labels
 from fdd_jax.errors import UserError, first_few
 from fdd_jax.files import read_json
 from fdd_jax.predictor import Predictor, scoring_labels
+from fdd_jax.problem import row_marks
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.outputs import claiming
-from fdd_jax.runs.predictions import FORMATS, prediction_columns, write_predictions
-from fdd_jax.runs.sample import read_sample, row_marks
+from fdd_jax.runs.predictions import prediction_columns, require_format, write_predictions
+from fdd_jax.runs.sample import read_sample
 from fdd_jax.runs.saved_model import load
 from fdd_jax.tasks import Errors, Score, add_scores
 
@@ -93,16 +94,14 @@ def evaluate(path: Path, data: str | None, settings: Settings) -> Evaluation:
 
 
 def predict(path: Path, data: str, out: Path, every_class: bool, overwrite: bool, settings: Settings) -> int:
-    suffix = out.suffix.lower()
-    if suffix not in FORMATS:
-        raise UserError(f"--out {out} must end in one of {', '.join(FORMATS)}, which picks its format.")
+    suffix = require_format(out)
     model = _load(path, settings)
     if every_class and not model.classes:
         raise UserError(f"{path} is a regression, and has no probabilities. Leave --probabilities out.")
     classes = model.classes if suffix in (".csv", ".tsv") else model.classes_.tolist()
     parts = (
-        prediction_columns(part.items, predicted, blank, classes, every_class)
-        for part, _, predicted, blank in model.outcomes(data)
+        prediction_columns(part.items, predicted, blank, classes, model.scores_for(rows), every_class)
+        for part, rows, predicted, blank in model.outcomes(data)
     )
     with claiming(out, overwrite, RunFolder(path), [data, *model.config.paths]):
         return write_predictions(out, parts)

@@ -70,6 +70,14 @@ def with_reliance(
     return [column._replace(reliance=reliance.get(column.name)) for column in columns]
 
 
+def leaning(reliance: float) -> str:
+    """A phrase that follows "The model"."""
+    how = (
+        "leans on it heavily" if reliance >= 0.2 else "leans on it" if reliance >= 0.02 else "hardly uses it"
+    )
+    return f"{how} ({reliance:.0%})"
+
+
 def _numeric(encoder: TabularEncoder) -> list[Column]:
     schema = encoder.schema
     return schema.having("number", "date") or [Column(str(at), "number") for at in range(schema.width)]

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from fdd_jax.shift.columns import LEVEL, ColumnShift
+from fdd_jax.shift.columns import LEVEL, ColumnShift, leaning
 from fdd_jax.shift.estimates import Estimate
 from fdd_jax.shift.impact import SLACK, Impact
 from fdd_jax.shift.measure import LEAST_ROWS, Shift
@@ -49,10 +49,7 @@ def _columns(columns: tuple[ColumnShift, ...]) -> list[str]:
 def _leaning(reliance: float | None) -> str:
     if reliance is None:
         return ""
-    how = (
-        "leans on it heavily" if reliance >= 0.2 else "leans on it" if reliance >= 0.02 else "hardly uses it"
-    )
-    return f" A model of the source {how} ({reliance:.0%})."
+    return f" A model of the source {leaning(reliance)}."
 
 
 def _examples(shift: Shift, domain: str) -> list[str]:

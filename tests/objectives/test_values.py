@@ -101,6 +101,8 @@ def expected_terms(o):
         np.average(-np.log(right[:, 0]), weights=certainty(view.logits))
         for right, view in ((is_source[0], source), (1 - is_source[1], target))
     ]
+    kl_dd = np.log(np.exp(g_t).mean()) - g_s.mean()
+    excess = np.mean(pick(special.log_softmax(source.logits, axis=1) - np.log(sigma_s), o.source_labels))
     gap = covariance(source.features) - covariance(target.features)
     return [
         ({"method": "coral", "eta": 1.0}, np.linalg.norm(gap, "fro") ** 2 / (4 * CLASSES**2)),
@@ -110,6 +112,11 @@ def expected_terms(o):
         (
             {"method": "cdan", "arguments": {"entropy": False}},
             -np.log(np.concatenate([is_source[0], 1 - is_source[1]])).mean(),
+        ),
+        ({"method": "localised", "gammas": [1, 0], "arguments": {"slack": 99}}, kl_dd),
+        (
+            {"method": "localised", "gammas": [1, 0], "arguments": {"slack": -9, "penalty": 2}},
+            kl_dd + 2 * (excess + 9),
         ),
         ({"method": "mcc"}, confusion(2.5)),
         ({"method": "mcc", "arguments": {"temperature": 1}}, confusion(1)),

@@ -66,14 +66,14 @@ def test_only_our_own_unchanged_output_is_replaced(fdd, project):
 def test_other_formats_hold_the_exact_labels(fdd, name, read):
     fdd("predict", "run", "t.csv", "--out", name, "--probabilities")
     found, guarded = read(name), pd.read_csv("run/predictions.csv")
-    assert found.columns.tolist() == ["item", "label", "confidence", "p_+ve", "p_=neg"]
+    assert found.columns.tolist() == ["item", "label", "confidence", "p_+ve", "p_=neg", "unfamiliar"]
     assert set(guarded.label.dropna()) == {"'+ve", "'=neg"}
     assert found.label[:-1].tolist() == guarded.label[:-1].str[1:].tolist()
     np.testing.assert_allclose(found.confidence, guarded.confidence, atol=1e-6)
 
 
 def test_a_row_with_no_feature_gets_no_label(project):
-    assert (project / "run/predictions.csv").read_text().endswith("\nvoid,,\n")
+    assert (project / "run/predictions.csv").read_text().endswith("\nvoid,,,\n")
     assert fdd_jax.load("run").predict_proba("t.csv")[-1].tolist() == [0.5, 0.5]
 
 

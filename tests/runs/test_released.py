@@ -26,7 +26,7 @@ def case(shared, tmp_path):
 
 def assert_predicts_as_expected(path, folder):
     ours, expected = (pd.read_csv(each, dtype={"label": str}) for each in (path, folder / "expected.csv"))
-    pd.testing.assert_frame_equal(ours, expected, atol=2e-5)
+    pd.testing.assert_frame_equal(ours.drop(columns="unfamiliar", errors="ignore"), expected, atol=2e-5)
 
 
 @pytest.mark.parametrize("name", ["table", "gapboost", "lenet"])

@@ -75,7 +75,7 @@ def test_every_row_is_predicted_once_in_the_users_labels(run, target, fdd):
         read_predictions(run / "predictions.csv"),
         json.loads((run / "result.json").read_text()),
     )
-    assert list(predictions) == ["item", "label", "confidence"]
+    assert list(predictions) == ["item", "label", "confidence", "unfamiliar"]
     assert predictions["item"].tolist() == target["id"].tolist()
     assert set(predictions["label"]) == {"007", "'=1+1", CLASSES[2]}
     accuracy = np.mean(predictions["label"].str.lstrip("'") == target["outcome"])
@@ -135,7 +135,7 @@ def test_a_moved_run_needs_no_training_data(adapt, files, target, fdd, tmp_path)
     fdd("export", moved, "--out", tmp_path / "model.zip")
     fdd("predict", moved, files / "target.csv", "--out", tmp_path / "out.csv", "--probabilities")
     np.testing.assert_allclose(
-        read_predictions(tmp_path / "out.csv").iloc[:, 3:],
+        read_predictions(tmp_path / "out.csv").iloc[:, 3:-1],
         fdd_jax.load(moved).predict_proba(target),
         atol=1e-6,
     )
