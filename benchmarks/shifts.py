@@ -7,6 +7,8 @@ A recipe is `defaults`, settings for `fdd adapt` such as "members=[network] eta=
 Adding `random=50` or `picked=50` gives a recipe so many target labels, and scores it on the other rows. Peers
 pool them with the source, and the recipe `gapboost` needs them.
 Gains are over the first recipe, seed by seed. The data is read from FDD_DATA_DIR.
+
+The suites `regression` and `sources` take no recipes. They compare the defaults with references of their own.
 """
 
 import argparse
@@ -21,6 +23,8 @@ from urllib.parse import quote
 import numpy as np
 import timing  # noqa: F401  It puts this checkout on the path.
 from shift_tasks import SUITES
+
+STUDIES = ("regression", "sources")
 
 
 def scores(probabilities, classes, truth):
@@ -109,7 +113,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=["tables"])
+    parser.add_argument("--suites", nargs="+", choices=[*SUITES, *STUDIES], default=["tables"])
     parser.add_argument("--recipes", nargs="+", default=["method=source_only", "defaults"])
     parser.add_argument("--only", nargs="+", default=[""], help="tasks whose names hold one of these")
     parser.add_argument("--seeds", type=int, default=1)
@@ -121,7 +125,13 @@ def main():
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with ProcessPoolExecutor(given.workers, get_context("spawn")) as pool:
         for suite in given.suites:
-            tasks = SUITES[suite](Path(os.environ["FDD_DATA_DIR"]).absolute())
+            root = Path(os.environ["FDD_DATA_DIR"]).absolute()
+            if suite in STUDIES:
+                from shift_studies import run_study
+
+                run_study(suite, root, pool, given)
+                continue
+            tasks = SUITES[suite](root)
             tasks = [task for task in tasks if any(part in task.name for part in given.only)]
             pending = [
                 pool.submit(run_task, task, given.recipes, given.seeds, given.workdir / suite)

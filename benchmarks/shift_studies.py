@@ -1,28 +1,15 @@
-"""Regression, and several sources, on the real shifts in FDD_DATA_DIR. The same command again resumes.
+"""The suites of `shifts.py` that have comparisons of their own: regression, and several sources."""
 
-python benchmarks/regression_and_sources.py regression --seeds 3
-python benchmarks/regression_and_sources.py sources
-"""
-
-import argparse
 import json
 import logging
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import timing  # noqa: F401  It puts this checkout on the path.
 from shift_recipes import plain_features
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from fdd_jax import FDDClassifier, FDDRegressor
 from fdd_jax.files import write_json
-
-
-def read(folder, task):
-    table = pd.read_parquet(folder / task["file"])
-    return (table[table.domain.isin(names)] for names in (task["source"], [task["target"]]))
 
 
 def features(rows):
@@ -86,35 +73,35 @@ def sources(task, source, target, seed):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("what", choices=["regression", "sources"])
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--workdir", type=Path, default=Path("runs/shifts"))
-    given = parser.parse_args()
+def run_task(measure, tables, task, seeds, folder):
     logging.disable(logging.WARNING)
-    folder, workdir = Path(os.environ["FDD_DATA_DIR"], "shifts/tables"), given.workdir / given.what
-    workdir.mkdir(parents=True, exist_ok=True)
-    measure, records = {"regression": regression, "sources": sources}[given.what], []
-    for task in json.loads((folder / "tasks.json").read_text()):
-        chosen = task["kind"] == "regression" if measure is regression else len(task["source"]) > 1
-        for seed in range(given.seeds if chosen else 0):
-            if not (path := workdir / f"{task['name']} {seed}.json").exists():
-                write_json(path, measure(task, *read(folder, task), seed))
-            records.append({"task": task["name"], "seed": seed} | json.loads(path.read_text()))
-    runs = pd.DataFrame(records).set_index(["task", "seed"])
+    folder.mkdir(parents=True, exist_ok=True)
+    table, records = pd.read_parquet(tables / task["file"]), []
+    source, target = (table[table.domain.isin(names)] for names in (task["source"], [task["target"]]))
+    for seed in range(seeds):
+        if not (path := folder / f"{task['name']} {seed}.json").exists():
+            write_json(path, measure(task, source, target, seed))
+        records.append({"task": task["name"], "seed": seed} | json.loads(path.read_text()))
+    return records
+
+
+def run_study(name, root, pool, given):
+    tables, measure = root / "shifts/tables", {"regression": regression, "sources": sources}[name]
+    pending = [
+        pool.submit(run_task, measure, tables, task, given.seeds, given.workdir / name)
+        for task in json.loads((tables / "tasks.json").read_text())
+        if (task["kind"] == "regression" if measure is regression else len(task["source"]) > 1)
+        and any(part in task["name"] for part in given.only)
+    ]
+    if not pending:
+        return
+    runs = pd.DataFrame([record for each in pending for record in each.result()]).set_index(["task", "seed"])
     ratios = [name for name in runs if " / " in name]
-    means = runs.groupby("seed").mean().assign(**np.exp(np.log(runs[ratios]).groupby("seed").mean()))
-    print(
-        "Each task, as the median over seeds:",
-        runs.groupby("task", sort=False).median().round(3).to_string(),
-        sep="\n",
-    )
-    print("Means over tasks, geometric for ratios:", means.round(3).to_string(), sep="\n")
-    print("Extremes over tasks and seeds:", runs.agg(["min", "max"]).round(3).to_string(), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+    geometric = np.exp(np.log(runs[ratios]).groupby("seed").mean())
+    parts = {
+        "Each task, as the median over seeds": runs.groupby("task", sort=False).median(),
+        "Means over tasks, geometric for ratios": runs.groupby("seed").mean().assign(**geometric),
+        "Extremes over tasks and seeds": runs.agg(["min", "max"]),
+    }
+    for title, part in parts.items():
+        print(f"\n{title}:\n{part.round(3).to_string()}")
