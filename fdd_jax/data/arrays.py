@@ -116,9 +116,9 @@ def as_array(x: Any, name: str) -> np.ndarray:
         array = np.asarray(x, dtype=object if any(isinstance(cell, str) for cell in cells) else None)
     except ValueError as error:
         raise UserError(
-            f"The items of {name} differ in shape. Give one array or frame whose items are alike. Join a "
-            "list of inputs side by side, and a list of domains one below another, with sample_domain to "
-            "tell them apart."
+            f"The items of {name} are whole frames, or differ in shape. Give one array or frame. Join a list "
+            "of inputs side by side, and a list of domains one below another, with sample_domain to tell "
+            "them apart."
         ) from error
     if array.ndim == 0:
         raise UserError(

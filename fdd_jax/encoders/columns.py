@@ -18,6 +18,7 @@ MAX_CATEGORIES = 256
 LARGEST = float(np.finfo(np.float32).max)
 TOO_LARGE = "is infinite or too large. Replace it with a finite number, or leave it missing."
 _WORDS_ONLY = r"(?i)^[^\dtfi]\D*$"  # Neither digits nor the start of true, false or inf.
+_RULES = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ",": "decimal comma"}
 _REMEDY = (
     "Correct or empty the cell, or train with this column in ignore_columns or in column_kinds as a category."
 )
@@ -34,6 +35,11 @@ class Column:
     unit: str | None = None
     known: float = 1.0  # The share of the source's rows that hold one of the categories, or any number.
 
+    def __str__(self) -> str:
+        values = self.categories and f"{len(self.categories)} value{'s' * (len(self.categories) > 1)}"
+        notes = [note for note in (self.unit, _RULES.get(self.rule or ""), values) if note]
+        return f"{self.name} ({', '.join(notes)})" if notes else self.name
+
 
 def decide(cells: Cells, name: str, kind: ColumnKind | None = None) -> Column:
     """`kind` is what the user declared. Refuses a column that holds numbers or dates but for a few cells."""
@@ -46,7 +52,8 @@ def decide(cells: Cells, name: str, kind: ColumnKind | None = None) -> Column:
         numbers = parse_numbers(cells, name)
         known = float(np.mean(~np.isnan(numbers.values)))
         column = Column(name, "number", rule=numbers.mark, unit=numbers.unit, known=known)
-        if kind or not numbers.other.any():
+        # 14Mar21 and 15Mar21 are not amounts of one unit.
+        if kind or not (numbers.other.any() or (numbers.unit and look_like_dates(cells, name).any())):
             _refuse_others(cells, name, numbers)
             return column if known or not is_text(stored) else Column(name, "unused")
     filled = ~cells.vacant([name])

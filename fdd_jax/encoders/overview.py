@@ -7,12 +7,8 @@ import numpy as np
 
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.data.labels import class_indices
-from fdd_jax.encoders.columns import Column
 from fdd_jax.encoders.tabular import TabularEncoder
-from fdd_jax.encoders.texts import TextEncoder
 from fdd_jax.errors import first_few
-
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", ",": "decimal comma"}
 
 
 def describe_items(role: str, data: Dataset) -> list[str]:
@@ -62,26 +58,13 @@ def describe_roles(source: Dataset, names: Sequence[str]) -> Iterator[str]:
         yield f"Weights: column {source.options.weight_column!r}, {span}; any item of weight 0 is left out"
 
 
-def describe_columns(encoder: TabularEncoder, source: Dataset) -> list[str]:
-    schema = encoder.schema
-    numbers = {"measurements": "Numbers", "counts": "Counts", "sparse": "Sparse features"}[encoder.style]
-    if schema.channels:
-        return [f"{numbers}: {schema.width // schema.channels:,} steps of {schema.channels:,} channels"]
-    if not schema.columns:
-        return [f"{numbers}: {schema.width:,} columns"]
-    titles = {"number": numbers, "date": "Dates", "category": "Categories", "text": "Free text"}
-    if isinstance(encoder, TextEncoder):
-        titles["text"] = f"Free text, for the encoder {encoder.sentences.name}"
-    groups = {title: list(map(_noted, schema.having(meaning))) for meaning, title in titles.items()}
-    groups["Ignored"] = [
-        *(f"{name} (names the items)" for name in [source.content.id_column] if name),
-        *source.content.ignored,
-        *(f"{column.name} (no value repeats)" for column in schema.having("unused")),
-    ]
-    return [f"{title}: {first_few(names, 10)}" for title, names in groups.items() if names]
-
-
-def _noted(column: Column) -> str:
-    values = column.categories and f"{len(column.categories)} value{'s' * (len(column.categories) > 1)}"
-    notes = [note for note in (column.unit, _ORDERS.get(column.rule or ""), values) if note]
-    return f"{column.name} ({', '.join(notes)})" if notes else column.name
+def describe_columns(encoder: TabularEncoder, source: Dataset) -> Iterator[str]:
+    yield from encoder.summary().splitlines()
+    if source.kind == "table":
+        ignored = [
+            *(f"{name} (names the items)" for name in [source.content.id_column] if name),
+            *source.content.ignored,
+            *(f"{column.name} (no value repeats)" for column in encoder.schema.having("unused")),
+        ]
+        if ignored:
+            yield f"Ignored: {first_few(ignored, 10)}"

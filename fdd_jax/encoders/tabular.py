@@ -12,7 +12,7 @@ from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.columns import Column
 from fdd_jax.encoders.schema import Raw, Schema
 from fdd_jax.encoders.transforms import Projection, Scaler, TfIdf, root_shares
-from fdd_jax.errors import UserError
+from fdd_jax.errors import UserError, first_few
 from fdd_jax.files import ReadSettings, read_arrays, read_json, replacing, write_json
 
 if TYPE_CHECKING:
@@ -104,12 +104,23 @@ class TabularEncoder:
         numbers, categories, words = jnp.split(jnp.asarray(batch, jnp.float32), ends, axis=1)
         return self._rows(jnp, Raw(numbers, categories, words if self.schema.vocabulary else None))
 
+    def summary(self, text_title: str = "Free text") -> str:
+        """How the features are read, with a line for each kind of column."""
+        schema = self.schema
+        numbers = {"measurements": "Numbers", "counts": "Counts", "sparse": "Sparse features"}[self.style]
+        if schema.channels:
+            return f"{numbers}: {schema.width // schema.channels:,} steps of {schema.channels:,} channels"
+        titles = {"number": numbers, "date": "Dates", "category": "Categories", "text": text_title}
+        groups = {title: [*map(str, schema.having(meaning))] for meaning, title in titles.items()}
+        lines = [f"{title}: {first_few(names, 10)}" for title, names in groups.items() if names]
+        return "\n".join(lines) or f"{numbers}: {schema.width:,} columns"
+
     def describe(self) -> dict[str, Any]:
         schema = self.schema
         numbers = {
             "how": "Each value as it is, with NaN where it is missing. True is 1, false is 0, 12% is 0.12, "
-            "and a date is its seconds since 1970 in UTC. Where `subtract` lists a position, take that "
-            "amount off before converting to float32.",
+            "a date is its seconds since 1970 in UTC, and a time of day its seconds since midnight. Where "
+            "`subtract` lists a position, take that amount off before converting to float32.",
             "count": schema.width,
             "columns": [column.name for column in schema.having("number", "date")],
             "dates": [column.name for column in schema.having("date")],

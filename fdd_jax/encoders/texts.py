@@ -49,6 +49,9 @@ class TextEncoder(TabularEncoder):
         table, tokens = jnp.split(batch, [batch.shape[1] - self.sentences.length], axis=1)
         return jnp.concatenate([super().program(table), self.sentences.program(tokens.astype(jnp.int32))], 1)
 
+    def summary(self, text_title: str = "Free text") -> str:
+        return super().summary(f"{text_title}, for the encoder {self.sentences.name}")
+
     def describe(self) -> dict[str, Any]:
         description, model = super().describe(), self.sentences.model
         return description | {

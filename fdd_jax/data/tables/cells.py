@@ -64,7 +64,8 @@ class Cells:
 
     def spelling(self, column: str) -> pa.ChunkedArray:
         """Enough of `filled` to hold a number or a date, in plain lower case."""
-        return pc.utf8_lower(pc.utf8_normalize(pc.utf8_slice_codeunits(self.filled(column), 0, 100), "NFKC"))
+        start = pc.utf8_normalize(pc.utf8_slice_codeunits(self.filled(column), 0, 100), "NFKC")
+        return rewrite(pc.utf8_lower(start), {r"\p{Cf}": ""})  # Web pages leave such invisible marks.
 
     def vacant(self, columns: Sequence[str]) -> np.ndarray:
         """The rows that have no value in any of `columns`."""

@@ -13,7 +13,9 @@ _TIME = r"((?:t|,? +)\d\d?(?::\d\d| ?[ap]m).{0,24})?$"
 _NAMED = rf"(?:{_DAY}[ /-]?{_MONTH}|{_MONTH}[ /-]{_DAY}\b),?[ /-]?"
 _DATE = (
     rf"^(?:\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?|\d{{8}}t\d{{4,6}}z?|{_NAMED}(?:\d\d)?\d\d"
-    rf"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|{_MONTH}[ -]\d{{4}}|{_MONTH} +\d\d? [\d:]{{8}} \d{{4}}"
+    rf"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|{_MONTH}[ -]\d{{4}}"
+    # A month in another language cannot be read, but it gets a message.
+    rf"|{_DAY} (?:de )?[a-zà-ž]{{3,10}}\.? (?:de )?(?:19|20)\d\d"
     # Day and month in either order. The narrow form with two-digit years keeps out versions such as 1.2.10.
     rf"|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d\.\d\d\.\d\d|\d\d?[-/]\d\d?[-/]\d\d){_TIME}"
 )
@@ -21,7 +23,13 @@ _PLAINER = {
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | at\b": "",
     r"(gmt|utc) ?([+-]\d)|([+-]\d\d:?\d\d) utc$": r"\2\3",
     r"([ap])\.m\.": r"\1m",
-    r"^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[日일]": r"\1-\2-\3",
+    r"^(\d{4})[年년:.] ?(\d\d?)[月월:.] ?(\d\d?)(?:[日일.]|\b)": r"\1-\2-\3",
+    r"^((?:19|20)\d\d)(?:年|m)(\d\d?)月?$": r"\1-\2-1",
+    **{rf"^(\d{{4}})[ -]?q{q}$|^q{q}[ -](\d{{4}})$": rf"\1\2-{3 * q - 2}-1" for q in (1, 2, 3, 4)},
+    rf"^(\d{{4}}) ({_MONTH})( \d\d?)?\b": r"\2\3 \1",
+    rf"^({_MONTH} +\d\d?) (\d\d:\d\d.*) (\d{{4}})$": r"\1 \3 \2",  # As the `date` command writes it.
+    r"(\d{4}|\d{4}-\d\d-\d\d)[:_ ](\d\d)[:.-](\d\d)[:.-](\d\d)": r"\1 \2:\3:\4",
+    r"^(([01]?\d|2[0-3]):[0-5]\d(:[\d.]+)?( ?[ap]m)?)$": r"1970-01-01 \1",
     r"^(0[1-9]|1[0-2])[-/]((19|20)\d\d)$": r"\2-\1",
     r"^(\d+\.) (\d+\.) ": r"\1\2",
 }
@@ -36,10 +44,11 @@ def look_like_dates(cells: Cells, name: str) -> np.ndarray:
 
 def parse_dates(cells: Cells, name: str, source_order: str | None = None) -> tuple[np.ndarray, str | None]:
     """Seconds since 1970 in UTC, NaN where a cell is no date, and the order if the dates have need of one."""
-    coded = rewrite(cells.spelling(name).fill_null(""), _PLAINER).combine_chunks().dictionary_encode()
+    coded = cells.spelling(name).fill_null("").combine_chunks().dictionary_encode()
+    plain = rewrite(pa.chunked_array([coded.dictionary]), _PLAINER)
     # Only a column that is known to hold dates gets here, so 20240131 is one too.
-    shaped = matches(pa.chunked_array([coded.dictionary]), rf"{_DATE}|^\d{{8}}$")
-    texts, rows = np.where(shaped, coded.dictionary.to_numpy(False), ""), coded.indices.to_numpy()
+    shaped = matches(plain, rf"{_DATE}|^\d{{8}}$")
+    texts, rows = np.where(shaped, plain.to_numpy(), ""), coded.indices.to_numpy()
     found = {at: match for at, text in enumerate(texts) if (match := _OPEN.match(text))}
     earliest = cells.options.earliest_year or _EARLIEST_YEAR
     numeric = [at for at, match in found.items() if match[1]]

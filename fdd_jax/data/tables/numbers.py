@@ -10,9 +10,16 @@ import pyarrow.compute as pc
 
 from fdd_jax.data.tables.cells import Cells, is_text, matches, rewrite
 
-_MONEY = r"(?:[a-z]{0,2}\p{Sc}|eur|usd|gbp|chf|jpy|cny|inr|aud|cad|brl|mxn|sek|nok|dkk|pln|zar|kr\.?|rs\.?)"
-_UNIT = r"%|[\p{L}\p{Sc}°‰][\p{L}°/.·^ ]*[23]?"
+_MONEY = (
+    r"(?:[a-z]{0,2}\p{Sc}|eur|usd|gbp|chf|jpy|cny|rmb|inr|aud|cad|nzd|hkd|sgd|twd|brl|mxn|ars|clp|sek|nok|dkk|"
+    r"pln|czk|huf|ron|rub|uah|try|ils|aed|sar|egp|zar|ngn|kes|krw|thb|idr|myr|php|vnd|pkr|kr\.?|rs\.?|rp\.?)"
+)
+_UNIT = r'%|"|/?[\p{L}\p{Sc}°‰]\d{0,3}(?: *[\p{L}\p{Sc}°/.·^*]\d{0,3})*'
 _PLAINER = {
+    """^'|^="(.*)"$""": r"\1",  # How spreadsheets are told to keep a number as text.
+    r"(\d[.,])[-–]+$": r"\10",
+    " 1/": " /",
+    r" 10\^": " x10^",
     "^true$": "1",
     "^false$": "0",
     "[−–]": "-",
@@ -68,8 +75,13 @@ def parse_numbers(cells: Cells, name: str, source_mark: str | None = None) -> Nu
     unit = max(tally, key=tally.__getitem__, default="")
     digits = pc.if_else(pc.equal(units, unit), digits, None)
     mark = _decimal_mark(cells, name, digits, source_mark)
-    values = _values(digits, mark or ".") / np.where(matches(pc.struct_field(parts, "unit"), "^%$"), 100, 1)
-    return Numbers(values, text.is_valid().to_numpy() & np.isnan(values), mark, unit, len(tally))
+    percent = matches(pc.struct_field(parts, "unit"), "^%$")
+    values = _values(digits, mark or ".") / np.where(percent, 100, 1)
+    other = text.is_valid().to_numpy() & np.isnan(values)
+    if percent.any() and not other.any():  # Beside 12%, 0.15 is a share, but 15 may have lost its sign.
+        bare = np.abs(values) > max(1, 2 * np.abs(values[percent]).max())
+        cells.refuse(name, bare, "has no % sign, unlike other cells of the column. Write them all alike.")
+    return Numbers(values, other, mark, unit, len(tally))
 
 
 def _values(digits: pa.ChunkedArray, mark: str) -> np.ndarray:
