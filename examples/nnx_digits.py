@@ -1,6 +1,5 @@
 """f-DD inside your own Flax NNX model and loop, from MNIST to scikit-learn's 8×8 digits.
 
-pip install ".[nnx]"   # Flax 0.12.12's NNX does not import under JAX 0.12.2.
 python examples/nnx_digits.py [STEPS]
 """
 
