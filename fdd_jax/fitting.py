@@ -5,13 +5,14 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from fdd_jax.config import Config, make_config
 from fdd_jax.config.defaults import FOR_REGRESSION, config_for_images, config_for_vectors
-from fdd_jax.config.encoder import encoder_for
+from fdd_jax.config.encoder import encoder_for, prompts_for
 from fdd_jax.config.files import Settings
 from fdd_jax.config.learner import learner_for
 from fdd_jax.config.typed import Typed
@@ -22,6 +23,7 @@ from fdd_jax.data.labels import class_indices, find_classes, merge_spellings, un
 from fdd_jax.data.values import has_fractions, label_values, refuse_measurements, require_spread, row_weights
 from fdd_jax.domains import Domains, content_hash, require_label_column, warn_of_unknown_labels
 from fdd_jax.encoders.base import Encoder, holds_images
+from fdd_jax.encoders.class_names import prompt_vectors
 from fdd_jax.encoders.giveaways import blank_rows, name_label_copies, warn_of_blanks
 from fdd_jax.encoders.images import ImageEncoder
 from fdd_jax.encoders.misfits import check_fit, probe
@@ -29,6 +31,7 @@ from fdd_jax.encoders.tabular import TabularEncoder
 from fdd_jax.errors import UserError, first_few
 from fdd_jax.evaluation import Evaluator
 from fdd_jax.learners.base import Learner
+from fdd_jax.learners.names import trusted_names
 from fdd_jax.learners.sources import without_noisy_sources
 from fdd_jax.model import Model
 from fdd_jax.predictor import Predictor, scoring_labels
@@ -163,16 +166,23 @@ class Job:
         """Whatever can refuse the settings or the data comes before the slow part, the encoding."""
         config, domains, task, _ = self.watched, self.domains, self.task, self.learner
         train, held_out = split_source(task.strata(self.labels), config.source_holdout, config.seed)
-        answers = self.answers
+        answers, prompts = self.answers, prompts_for(config, self.classes)
         self.typed.refuse_unread(self.config)
         for data in domains.distinct():
             check_images(data)
+        names = prompt_vectors(config.backbone, prompts) if prompts else None
         source = self.encoder.encode(domains.source)
         target = source if domains.target is domains.source else self.encoder.encode(domains.target)
         target_labels = None if answers is None else self._target_labels(answers, target)
         weights, parts = mean_one(domains.source.weights, train), getattr(self.encoder, "parts", {})
         problem = Problem(task, source, self.labels, target, train, held_out, weights, target_labels, parts)
-        return self._without_noise(replace(problem, domains=self.sources[1]))
+        problem = self._without_noise(replace(problem, domains=self.sources[1], names=names))
+        if prompts and not (trusted := trusted_names(problem)).all():
+            logger.info(
+                "These names do not match their images, and are not used: %s. class_names can describe them.",
+                first_few(compress(self.classes, ~trusted)),
+            )
+        return problem
 
     @cached_property
     def evaluator(self) -> Evaluator:

@@ -20,6 +20,7 @@ FUNCTIONS = {
     "network": "fdd_jax.models.network_function:NetworkFunction",
     "gapboost": "fdd_jax.boosting.ensemble:EnsembleFunction",
     "linear": "fdd_jax.models.linear:LinearFunction",
+    "names": "fdd_jax.models.names:NamesFunction",
     "trees": "fdd_jax.models.trees:TreesFunction",
     "committee": "fdd_jax.models.committee:CommitteeFunction",
     "ranges": "fdd_jax.models.ranges:RangesFunction",

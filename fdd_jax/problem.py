@@ -42,6 +42,7 @@ class Problem:
         domains: The number of each source row's source, from 0, if there are several.
         target_labels: One for each target row, if the user asked to learn from some.
         parts: Which columns of the rows hold `numbers`, `categories`, `words` or a pretrained `embedding`.
+        names: For each class, its name as a unit vector in the space of the rows, if the encoder has one.
     """
 
     task: Task
@@ -54,6 +55,7 @@ class Problem:
     target_labels: np.ndarray | None = None
     parts: Mapping[str, slice] = field(default_factory=dict)
     domains: np.ndarray | None = None
+    names: np.ndarray | None = None
 
     @property
     def taught(self) -> np.ndarray:

@@ -7,9 +7,11 @@ from fdd_jax.config.schema import Config
 from fdd_jax.errors import UserError
 from fdd_jax.learners.base import Learner
 from fdd_jax.learners.committee import Committee
+from fdd_jax.learners.discriminant import DiscriminantLearner
 from fdd_jax.learners.evidence import Bounded, Vouched
 from fdd_jax.learners.linear import LinearLearner, RobustLinearLearner
 from fdd_jax.learners.members import Adapted, Member
+from fdd_jax.learners.names import NamesLearner, names_fit
 from fdd_jax.learners.trees import BoostedTreesLearner, ExtraTreesLearner, suits_trees
 
 COLUMNS = ("numbers", "categories")
@@ -41,6 +43,10 @@ def committee_for(
         self_trained = Adapted("self-trained linear model", LinearLearner(True), Bounded(SELF_TRAINED_SHARE))
         linear: Learner = RobustLinearLearner() if regression else LinearLearner()
         members.append(Member("linear model", linear, self_trained if config.adapts and clustered else None))
+    if "linear" in config.members and "embedding" in parts and not regression:
+        members.append(_of_embeddings(config.adapts and clustered))
+    if config.frozen and not regression:
+        members.append(_of_names(config.adapts))
     if "trees" in config.members:
         trees: dict[str, Learner] = {
             "boosted trees": BoostedTreesLearner(),
@@ -61,4 +67,22 @@ def committee_for(
         replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES, view_share=0.25)
         if regression
         else committee
+    )
+
+
+def _of_embeddings(adapts: bool) -> Member:
+    adapted = Adapted(
+        "self-trained discriminant", DiscriminantLearner(True), Bounded(SELF_TRAINED_SHARE), last=True
+    )
+    return Member(
+        "discriminant", DiscriminantLearner(), adapted if adapts else None, ("embedding",), weight=2
+    )
+
+
+def _of_names(adapts: bool) -> Member:
+    adapted = Adapted(
+        "self-trained reader of class names", NamesLearner(True), Bounded(SELF_TRAINED_SHARE), last=True
+    )
+    return Member(
+        "reader of class names", NamesLearner(), adapted if adapts else None, weight=2, affordable=names_fit
     )

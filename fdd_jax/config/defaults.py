@@ -21,6 +21,9 @@ FOR_REGRESSION = {"eta": 0.03, "augment": "none"}
 
 
 def config_for_vectors(rows: int, encoder: Encoder, settings: Settings) -> Config:
+    parts = set(getattr(encoder, "parts", ()))
+    if parts - {"words"} == {"embedding"}:
+        return _lengthened("texts", {}, rows, settings)
     short = encoder.schema.expanded_width <= SHORT_WIDTH and not encoder.schema.vocabulary  # type: ignore[attr-defined]
     return _lengthened("short_vectors" if short else "vectors", {}, rows, settings)
 
@@ -49,7 +52,7 @@ def _for_images(source: Dataset, settings: Settings) -> tuple[str, Settings]:
         return "small_images", {"channels": 1 if grey else 3}
     if frozen is False:
         return "fine_tuning", {}
-    return "photographs", {"backbone": "dinov2_small" if jax.default_backend() == "cpu" else "dinov2_base"}
+    return "photographs", {}
 
 
 def describe(config: Config) -> str:

@@ -3,6 +3,7 @@
 from fdd_jax.config.schema import Config
 from fdd_jax.data.dataset import Dataset
 from fdd_jax.encoders.base import Encoder, holds_images
+from fdd_jax.encoders.class_names import class_prompts, reads_texts
 from fdd_jax.encoders.frozen import FrozenEncoder
 from fdd_jax.encoders.images import ImageEncoder
 from fdd_jax.encoders.sentences import SentenceEncoder
@@ -38,3 +39,12 @@ def encoder_for(config: Config, source: Dataset, target: Dataset) -> Encoder:
     ):
         raise UserError(f"Training {config.backbone} needs image_size=256 crop_size={IMAGE_SIZE} channels=3.")
     return ImageEncoder(config.image_size, config.channels)
+
+
+def prompts_for(config: Config, classes: list[str]) -> list[str]:
+    """A sentence for each class, if a committee is to read the class names."""
+    has_committee = config.method != "gapboost" and set(config.members) != {"network"}
+    if not (classes and config.frozen and has_committee and reads_texts(config.backbone)):
+        return []
+    given = config.class_names
+    return [] if given is False else class_prompts(classes, {} if given is True else given)

@@ -39,7 +39,7 @@ class TextEncoder(TabularEncoder):
         rows, start = super().encode(data), 0
         for cells in data.content.chunks():
             vectors = self.sentences.embed(self.schema.documents(cells), f"Texts of {data.name}")
-            rows[start : (start := start + len(vectors)), self.parts["embedding"]] = vectors
+            rows[start : (start := start + len(vectors)), self.parts["embedding"]] = self._gain * vectors
         return rows
 
     def input_spec(self) -> jax.ShapeDtypeStruct:
@@ -47,7 +47,13 @@ class TextEncoder(TabularEncoder):
 
     def program(self, batch: jax.Array) -> jax.Array:
         table, tokens = jnp.split(batch, [batch.shape[1] - self.sentences.length], axis=1)
-        return jnp.concatenate([super().program(table), self.sentences.program(tokens.astype(jnp.int32))], 1)
+        vectors = self._gain * self.sentences.program(tokens.astype(jnp.int32))
+        return jnp.concatenate([super().program(table), vectors], axis=1)
+
+    @property
+    def _gain(self) -> float:
+        """At unit length, a vector's values would be lost among standardised columns."""
+        return self.sentences.width**0.5
 
     def summary(self, text_title: str = "Free text") -> str:
         return super().summary(f"{text_title}, for the encoder {self.sentences.name}")

@@ -129,7 +129,8 @@ def _adapt(
 ) -> None:
     """Seats the adapted members and the views. `plain` holds the anchor's votes on the `target` rows."""
     task, anchor = problem.task, _pool(plain, tally.anchor)
-    for member in reversed(members):
+    by_rank = sorted(members, key=lambda each: not (each.adapted and each.adapted.last))
+    for member in reversed(by_rank):
         adapted, passed, is_shown = member.adapted, member.name in tally.anchor, member is members[0]
         if not (adapted and (passed or is_shown)):
             continue

@@ -1,6 +1,7 @@
 """Linear models: of values, and of classes, which may also learn from their own guesses for the target."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,8 @@ from fdd_jax.problem import Problem
 from fdd_jax.training.hooks import NO_HOOKS, Hooks
 
 MOST_VALUES = 20_000_000
-# The prior variance of a logit, over the source's rows. Word counts carry over best with a tight one.
-_PRIOR_VARIANCE = {"words": 3.0}
+# The prior variance of a logit, over the source's rows. Texts carry over best with a tight one.
+_PRIOR_VARIANCE = {"words": 3.0, "embedding": 3.0}
 _USUAL_PRIOR_VARIANCE = 30.0
 _STANDARDISED = ("numbers", "categories")
 _TRUSTED_SHARES = (0.5, 0.7, 0.9)
@@ -26,25 +27,33 @@ _REWEIGHTINGS = 4
 
 @dataclass(frozen=True)
 class LinearLearner:
-    """Attributes:
-    self_training: Whether to refit a few times, adding the surest guesses of each class in the target.
+    """Logistic regression.
+
+    Attributes:
+        self_training: Whether to refit a few times, adding the surest guesses of each class in the target.
+        informed: Adds other knowledge to each fitted model, before it guesses.
     """
 
     self_training: bool = False
+    informed: Callable[[Model], Model] = lambda model: model
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
         classes = problem.task.outputs
         most = MOST_VALUES // max(problem.source.shape[1], classes)
         source = source_sample(problem, most)
         scales = column_scales(source.rows, problem)
-        kernel, bias = logistic_regression(source, scales, classes)
+
+        def fitted(sample: Sample) -> Model:
+            kernel, bias = logistic_regression(sample, scales, classes)
+            return self.informed(Model(problem.task, LinearFunction(), {"kernel": kernel, "bias": bias}))
+
+        model = fitted(source)
         if self.self_training:
             target = target_sample(problem, most)
             for share in _TRUSTED_SHARES:
-                guessed = _surest(target, target @ kernel + bias, share, source)
-                both = Sample(*map(np.concatenate, zip(source, guessed, strict=True)))
-                kernel, bias = logistic_regression(both, scales, classes)
-        return Model(problem.task, LinearFunction(), {"kernel": kernel, "bias": bias})
+                guessed = _surest(target, model.outputs(target), share, source)
+                model = fitted(Sample(*map(np.concatenate, zip(source, guessed, strict=True))))
+        return model
 
 
 @dataclass(frozen=True)

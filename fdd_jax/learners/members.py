@@ -13,11 +13,16 @@ from fdd_jax.training.hooks import Hooks
 
 @dataclass(frozen=True)
 class Adapted:
-    """A learner that looks at the target, and the rule that gives it its share of the weight."""
+    """A learner that looks at the target, and the rule that gives it its share of the weight.
+
+    Attributes:
+        last: Whether it takes its share after the others, which then cannot thin it out.
+    """
 
     name: str
     learner: Learner
     rule: Rule
+    last: bool = False
 
 
 @dataclass(frozen=True)

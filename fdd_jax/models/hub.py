@@ -61,7 +61,7 @@ class Catalogue:
         if missing := [file for file in needed if not (folder / file).is_file()]:
             raise UserError(
                 f"{self.key}={name} has no {' or '.join(missing)}. It needs {', '.join(needed)}; "
-                "pickled weights (.bin, .pth) are never read."
+                "pickled weights (.bin, .pth) are never read." + self.without
             )
         return folder
 

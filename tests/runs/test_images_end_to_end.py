@@ -106,6 +106,23 @@ def test_photographs_use_a_frozen_backbone_that_the_export_holds(shared, fdd, ru
     np.testing.assert_array_equal(program.call(guides).argmax(1), [0] * 4 + [1] * 4)
 
 
+def test_described_classes_are_read_and_the_run_then_needs_no_weights(shared, fdd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    office_sample(shared, tmp_path, 2)
+    for code, name in enumerate(("bike", "mug")):
+        shutil.move(f"amazon/{name}", f"amazon/c{code}")
+    described = "class_names={c0: a bike, c1: a mug}"
+    arguments = "adapt", "amazon", "webcam", "--workdir", "first", "members=[linear]", described
+    assert "class_names.c0" in fdd(*arguments, "backbone=resnet18", status=2)
+    assert "reader of class names" in fdd(*arguments)
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("FDD_CACHE_DIR", str(tmp_path / "cache"))
+    assert fdd_jax.load(shutil.move("first", "moved")).predict("webcam").tolist() == ["c0", "c0", "c1", "c1"]
+    assert "Cannot download google/siglip2-base-patch16-224" in fdd(*arguments, status=2)
+
+
 OWN_BACKBONE = """
 import flax.linen as nn
 

@@ -16,7 +16,7 @@ from fdd_jax.encoders.sentences import SentenceEncoder
 from fdd_jax.errors import UserError
 
 WORDS = {"liked": ["good", "great"], "disliked": ["bad", "awful"]}
-ODD_TEXTS = ["", "N/A", "good " * 200_000, "great 東京 مرحبا 🙂"]
+ODD_TEXTS = ["", "N/A", "good " * 200_000, "great 東京 good مرحبا great 🙂 good"]
 
 
 def reviews(thing, seed, count=60):
@@ -101,7 +101,7 @@ def test_a_text_column_gets_its_vector_last_beside_its_word_counts(small_text_en
     encoder = fdd_jax.FDDClassifier(settings=settings).fit(x, table.label)._model.encoder
     assert list(encoder.parts) == ["numbers", "words", "embedding"]
     rows = encoder.encode(read_data(x, ReadOptions(), encoder.columns))
-    np.testing.assert_array_equal(rows[:, -8:], SentenceEncoder(small_text_encoder).embed(table.review))
+    np.testing.assert_allclose(rows[:, -8:], 8**0.5 * SentenceEncoder(small_text_encoder).embed(table.review))
 
 
 def test_offline_the_default_says_what_it_needs_and_word_counts_need_nothing(offline):
