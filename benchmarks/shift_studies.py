@@ -51,26 +51,27 @@ def regression(task, source, target, seed):
     }
 
 
+def gain(task, target, seed, *trials):
+    """Of the first trial over the second: in points of accuracy, or in percent of the mean absolute error."""
+    predicted = (
+        fitted(task, rows, target, seed, several=several).predict(features(target))
+        for rows, several in trials
+    )
+    if task["kind"] == "regression":
+        new, old = (np.abs(each - target.label).mean() for each in predicted)
+        return float(100 * (1 - new / old))
+    new, old = (np.mean(each == target.label) for each in predicted)
+    return float(100 * (new - old))
+
+
 def sources(task, source, target, seed):
-    """Gains are in points of accuracy, or in percent of the mean absolute error."""
+    return {"Gain over pooling": gain(task, target, seed, (source, True), (source, False))}
 
-    def gain(first, second):
-        predicted = (
-            fitted(task, rows, target, seed, several=several).predict(features(target))
-            for rows, several in (first, second)
-        )
-        if task["kind"] == "regression":
-            new, old = (np.abs(each - target.label).mean() for each in predicted)
-            return float(100 * (1 - new / old))
-        new, old = (np.mean(each == target.label) for each in predicted)
-        return float(100 * (new - old))
 
-    spoiled, shuffled = source.domain == source.domain.mode()[0], source.copy()
-    shuffled.loc[spoiled, "label"] = np.random.default_rng(seed).permutation(source.label[spoiled])
-    return {
-        "Gain over pooling": gain((source, True), (source, False)),
-        "Largest source shuffled: gain over leaving it out": gain((shuffled, True), (source[~spoiled], True)),
-    }
+def shuffled(task, source, target, seed):
+    largest, spoiled = source.domain == source.domain.mode()[0], source.copy()
+    spoiled.loc[largest, "label"] = np.random.default_rng(seed).permutation(source.label[largest])
+    return {"Gain over leaving it out": gain(task, target, seed, (spoiled, True), (source[~largest], True))}
 
 
 def run_task(measure, tables, task, seeds, folder):
@@ -86,7 +87,10 @@ def run_task(measure, tables, task, seeds, folder):
 
 
 def run_study(name, root, pool, given):
-    tables, measure = root / "shifts/tables", {"regression": regression, "sources": sources}[name]
+    tables, measure = (
+        root / "shifts/tables",
+        {"regression": regression, "sources": sources, "shuffled": shuffled}[name],
+    )
     pending = [
         pool.submit(run_task, measure, tables, task, given.seeds, given.workdir / name)
         for task in json.loads((tables / "tasks.json").read_text())

@@ -8,7 +8,8 @@ Adding `random=50` or `picked=50` gives a recipe so many target labels, and scor
 pool them with the source, and the recipe `gapboost` needs them.
 Gains are over the first recipe, seed by seed. The data is read from FDD_DATA_DIR.
 
-The suites `regression` and `sources` take no recipes. They compare the defaults with references of their own.
+Three suites take no recipes, and compare the defaults with references of their own: `regression`, `sources`
+(against pooling them), and `shuffled` (the largest source's labels, against leaving that source out).
 """
 
 import argparse
@@ -24,7 +25,7 @@ import numpy as np
 import timing  # noqa: F401  It puts this checkout on the path.
 from shift_tasks import SUITES
 
-STUDIES = ("regression", "sources")
+STUDIES = ("regression", "sources", "shuffled")
 
 
 def scores(probabilities, classes, truth):

@@ -1,13 +1,15 @@
 """Scoring a model. The target's labels stop here."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from fdd_jax.model import Model
 from fdd_jax.problem import SOURCE, Problem, Rows
 from fdd_jax.tasks import Errors, Score
+
+MOST_FOLLOWED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +21,18 @@ class Evaluator:
     test_labels: np.ndarray
     test_weights: np.ndarray | None = None
 
-    def __call__(self, model: Model) -> dict[str, Any]:
-        return self.problem.task.metrics(self._on_source(model), self._on_test(model))
+    def __call__(self, model: Model, target_outputs: np.ndarray | None = None) -> dict[str, Any]:
+        """`target_outputs` are the model's for the problem's target, if the caller has them already."""
+        known = target_outputs if self.test is self.problem.target else None
+        return self.problem.task.metrics(self._on_source(model), self._on_test(model, known))
+
+    def for_progress(self) -> Self:
+        """To follow training: itself, or if it has very many labels, one that scores a seeded sample."""
+        task, labels = self.problem.task, self.test_labels.copy()
+        if len(rows := np.flatnonzero(task.is_labelled(labels))) <= MOST_FOLLOWED:
+            return self
+        labels[np.random.default_rng(0).permutation(rows)[MOST_FOLLOWED:]] = task.unlabelled
+        return replace(self, test_labels=labels)
 
     def final(self, model: Model, scores: dict[str, Any]) -> dict[str, Any]:
         """A finished model's `scores`, with what only it can tell."""
@@ -52,11 +64,11 @@ class Evaluator:
             outputs = model.outputs(problem.source, problem.held_out, SOURCE)
         return self._score(outputs, problem.labels, problem.weights, problem.held_out)
 
-    def _on_test(self, model: Model) -> Any:
+    def _on_test(self, model: Model, known: np.ndarray | None = None) -> Any:
         """A row that training saw is scored by a fit that did not see it, or else not at all."""
         taught = self._is_taught
         rows = np.flatnonzero(model.task.is_labelled(self.test_labels) & ~taught)
-        outputs = model.outputs(self.test, rows)
+        outputs = model.outputs(self.test, rows) if known is None else known[rows]
         if model.lesson and taught.any():
             crossed = model.lesson.crossed[taught[self.problem.taught]]
             rows, outputs = np.r_[rows, np.flatnonzero(taught)], np.r_[outputs, crossed]

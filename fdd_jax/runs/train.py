@@ -118,8 +118,9 @@ def _write_settings(run: RunFolder, config: Config, manifest: dict[str, Any]) ->
 
 def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -> Result:
     untrained: list[Model] = []
+    following, is_main = job.evaluator.for_progress(), devices.is_main_process()
     # The last evaluation in training is of the final model, which is then not scored twice.
-    evaluate, is_main = lru_cache(maxsize=1)(job.evaluator), devices.is_main_process()
+    evaluate = lru_cache(maxsize=1)(following)
     hooks = hooks._replace(
         begin=untrained.append,
         evaluate=evaluate,
@@ -129,8 +130,10 @@ def _fit(job: Job, run: RunFolder, hooks: Hooks, log: MetricsLog, light: bool) -
     )
     predictor = job.fit(hooks)
     model, problem, target = predictor.model, job.problem, job.domains.target
-    scores = job.evaluator.final(model, evaluate(model))
-    predicted = model.task.undecided(model.predict(problem.target), job.blank)
+    outputs = model.outputs(problem.target)
+    scores = evaluate(model) if following is job.evaluator else job.evaluator(model, outputs)
+    scores = job.evaluator.final(model, scores)
+    predicted = model.task.undecided(model.task.decode(outputs.astype(np.float64)), job.blank)
     unfamiliar = predictor.scores_for(problem.target)
     sample = take_sample(job.problem, [*untrained[:1], model], predicted, target)
     if problem.target_labels is not None:

@@ -1,6 +1,7 @@
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from fdd_jax.data.dataset import ReadOptions
@@ -256,3 +257,10 @@ def test_a_large_file_is_sampled_evenly_and_read_again(tmp_path, monkeypatch, na
     np.testing.assert_array_equal(parse_numbers(unlabelled.content.sample, "x")[0], sample)
     with pytest.raises(UserError, match="changed while"):
         data.content.chunks()
+
+
+def test_the_labels_of_a_large_file_hold_no_more_memory_than_they_need(tmp_path):
+    (tmp_path / "wide.csv").write_text("x,label\n" + f"{'1' * 1000},a\n" * 12_000)
+    before = pa.total_allocated_bytes()
+    labels = read_table(tmp_path / "wide.csv", ReadOptions()).annotations
+    assert len(labels) == 12_000 and pa.total_allocated_bytes() - before < 500_000

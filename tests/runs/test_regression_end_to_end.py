@@ -33,6 +33,8 @@ def folder(tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fdd_jax.cli.main.tune_process", lambda: None)
+        # Training then follows a sample of the target, and the final scores must still be of all of it.
+        patch.setattr("fdd_jax.evaluation.MOST_FOLLOWED", 50)
         patch.chdir(folder)
         main(ADAPT)
     return folder

@@ -102,7 +102,9 @@ def _dataset(cells: Cells, start: int, features: list[str], label: str | None, k
     roles = {role: name and find_columns([name], cells).get(name) for role, name in roles.items()} | {
         "label": label
     }
-    annotations = replace(cells, values=cells.values.select([*filter(None, dict.fromkeys(roles.values()))]))
+    # A copy, since each column that the CSV reader made holds on to far more memory than it uses.
+    held = cells.values.select([*filter(None, dict.fromkeys(roles.values()))]).combine_chunks()
+    annotations = replace(cells, values=held)
     used, kept = {*features, key, *roles.values()}, replace(cells, values=cells.values.select(features))
     ignored = [name for name in cells.values.column_names if not (name in used or name.startswith(UNNAMED))]
     table = Table(tuple(features), label, key, ignored, kept, cells.vacant(features))
