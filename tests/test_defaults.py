@@ -49,7 +49,7 @@ def gain_on_photographs(name, folder, source, target):
     settings = {key: str(folder / f"{key}.txt") for key in ("source", "target")}
     for key, paths in (("source", source), ("target", target)):
         (folder / f"{key}.txt").write_text("".join(f"{path} {path.parent.name}\n" for path in paths))
-    return gain_on_files(name, folder, settings)
+    return gain_on_files(name, folder, settings | {"backbone": "dinov2_small"})
 
 
 def office(shared, domain):

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import jax
 import numpy as np
 
 from fdd_jax.learners.samples import Sample, source_sample, target_sample
@@ -38,18 +39,26 @@ class LinearLearner:
     informed: Callable[[Model], Model] = lambda model: model
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
-        classes = problem.task.outputs
-        most = MOST_VALUES // max(problem.source.shape[1], classes)
+        most = MOST_VALUES // max(problem.source.shape[1], problem.task.outputs)
         source = source_sample(problem, most)
-        scales = column_scales(source.rows, problem)
+        target = target_sample(problem, most) if self.self_training else None
+        model = self._fit(problem, source, target, column_scales(source.rows, problem))
+        if target is None or set(problem.parts) != {"words"}:
+            return model
+        # Guesses can drift towards a broad topic, so they are hedged by a model that favours those less.
+        spread = np.concatenate([source.rows, target]).std(axis=0)
+        evened = 1 / np.sqrt(np.maximum(spread, 1e-3 * spread.max() + 1e-12))
+        other = self._fit(problem, source, target, evened * column_scales(source.rows * evened, problem))
+        halfway = jax.tree.map(lambda one, two: (one + two) / 2, model.variables, other.variables)
+        return replace(model, variables=halfway)
 
+    def _fit(self, problem: Problem, source: Sample, target: np.ndarray | None, scales: np.ndarray) -> Model:
         def fitted(sample: Sample) -> Model:
-            kernel, bias = logistic_regression(sample, scales, classes)
+            kernel, bias = logistic_regression(sample, scales, problem.task.outputs)
             return self.informed(Model(problem.task, LinearFunction(), {"kernel": kernel, "bias": bias}))
 
         model = fitted(source)
-        if self.self_training:
-            target = target_sample(problem, most)
+        if target is not None:
             for share in _TRUSTED_SHARES:
                 guessed = _surest(target, model.outputs(target), share, source)
                 model = fitted(Sample(*map(np.concatenate, zip(source, guessed, strict=True))))
