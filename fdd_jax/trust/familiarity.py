@@ -10,6 +10,7 @@ from fdd_jax.problem import SOURCE, TARGET, Problem, Rows
 _MOST_LANDMARKS = 512
 _ROWS_A_LANDMARK = 8
 _MEASURED_ROWS = 1000
+_LEAST_TARGET_ROWS = 50
 _CHUNK = 8192
 
 
@@ -19,41 +20,51 @@ class Familiarity(NamedTuple):
     Attributes:
         landmarks: Means of neighbouring source rows, of shape (landmarks, features).
         by_angle: Whether only a row's direction counts, as in embeddings. A boolean scalar.
+        centres: For each domain, the point from which those directions are seen.
         limit: The distance to the nearest landmark at which the score is a half.
     """
 
     landmarks: np.ndarray
     by_angle: np.ndarray
+    centres: np.ndarray
     limit: np.ndarray
 
     @classmethod
     def fit(cls, problem: Problem, model: Model, adapts: bool) -> Self:
-        random, by_angle = (
-            np.random.default_rng(0),
-            np.array(not {"numbers", "categories"} & {*problem.parts}),
-        )
+        """A new style or topic moves all embeddings alike. If it `adapts`, that makes none unfamiliar."""
+        random, by_angle = np.random.default_rng(0), not {"numbers", "categories"} & {*problem.parts}
         order = random.permutation(problem.train)
         checked, used = np.split(order, [min(_MEASURED_ROWS, len(order) // 5 + 1)])
         used = used[: _MOST_LANDMARKS * _ROWS_A_LANDMARK] if len(used) else checked
-        landmarks = _means(_scaled(model.vectors(problem.source, used, SOURCE), by_angle))
-        unscaled = cls(_scaled(landmarks, by_angle), by_angle, np.ones(()))
-        usual, far = np.quantile(unscaled._distances(problem.source, checked, model, SOURCE), [0.5, 0.9])
-        return unscaled._replace(limit=np.array(max(2 * far - usual, 1e-6)))
+        source, held = (model.vectors(problem.source, rows, SOURCE) for rows in (used, checked))
+        target, moves = source, adapts and by_angle and len(problem.target) >= _LEAST_TARGET_ROWS
+        if moves:
+            target = model.vectors(problem.target, random.permutation(len(problem.target))[:_MEASURED_ROWS])
+        centres = np.stack([_unit(each).mean(axis=0) for each in (source, target)])
+        fitted = cls(np.zeros(0), np.array(by_angle), centres, np.ones(()))
+        landmarks = _means(fitted._placed(source, SOURCE))
+        fitted = fitted._replace(landmarks=_unit(landmarks) if by_angle else landmarks)
+        near, usual, far = np.quantile(fitted._distances(held, SOURCE), [0.25, 0.5, 0.9])
+        # The target's nearest quarter is taken to be of known classes.
+        drift = max(np.quantile(fitted._distances(target, TARGET), 0.25) - near, 0) if moves else 0
+        return fitted._replace(limit=np.array(max(2 * far - usual + drift, 1e-6)))
 
     def __call__(self, rows: Rows, model: Model) -> np.ndarray:
         """Each row's score, from 0 to 1."""
-        ratios = self._distances(rows, np.arange(len(rows)), model, TARGET) / self.limit
-        return ratios**2 / (1 + ratios**2)
+        chunks = np.array_split(np.arange(len(rows)), -(-len(rows) // _CHUNK))
+        distances = np.concatenate([self._distances(model.vectors(rows, chunk), TARGET) for chunk in chunks])
+        return distances**2 / (self.limit**2 + distances**2)
 
-    def _distances(self, rows: Rows, chosen: np.ndarray, model: Model, domain: int) -> np.ndarray:
-        chunks = np.array_split(chosen, -(-len(chosen) // _CHUNK))
-        found = (_scaled(model.vectors(rows, chunk, domain), self.by_angle) for chunk in chunks)
-        return np.concatenate([_nearest(each, self.landmarks)[1] for each in found])
+    def _distances(self, vectors: np.ndarray, domain: int) -> np.ndarray:
+        return _nearest(self._placed(vectors, domain), self.landmarks)[1]
+
+    def _placed(self, vectors: np.ndarray, domain: int) -> np.ndarray:
+        return _unit(_unit(vectors) - self.centres[domain]) if self.by_angle else np.float32(vectors)
 
 
-def _scaled(vectors: np.ndarray, by_angle: np.ndarray) -> np.ndarray:
+def _unit(vectors: np.ndarray) -> np.ndarray:
     vectors = np.asarray(vectors, np.float32)
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12) if by_angle else vectors
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
 
 def _means(vectors: np.ndarray) -> np.ndarray:

@@ -1,0 +1,39 @@
+"""The unfamiliar score, on embeddings whose classes are known."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from fdd_jax.model import Model
+from fdd_jax.models.linear import LinearFunction
+from fdd_jax.problem import Problem
+from fdd_jax.tasks import Classification
+from fdd_jax.trust.familiarity import Familiarity
+
+MODEL = Model(Classification(8), LinearFunction(), {})
+
+
+def embeddings(seed):
+    """The target has a style of its own, is noisier, and has the classes 8 and 9 too."""
+    random = np.random.default_rng(seed)
+    *means, style = random.normal(size=(11, 64))
+    labels, truth = np.arange(400) % 8, np.arange(400) % 10
+    source = np.take(means, labels, 0) + 0.5 * random.normal(size=(400, 64))
+    target = np.take(means, truth, 0) + 0.8 * random.normal(size=(400, 64)) + 2 * style
+    return Problem(MODEL.task, np.float32(source), labels, np.float32(target), np.arange(400)), truth >= 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_new_class_is_flagged_and_a_new_style_is_not(seed):
+    problem, new = embeddings(seed)
+    scores = Familiarity.fit(problem, MODEL, adapts=True)(problem.target, MODEL)
+    assert roc_auc_score(new, scores) > 0.99
+    assert np.mean(scores[new] > 0.5) > 0.9 and np.mean(scores[~new] > 0.5) < 0.1
+
+
+def test_without_adapting_the_target_has_no_say():
+    problem, _ = embeddings(0)
+    other = Problem(MODEL.task, problem.source, problem.labels, -problem.target, problem.train)
+    first, second = (Familiarity.fit(each, MODEL, adapts=False) for each in (problem, other))
+    assert all(map(np.array_equal, first, second))
+    assert np.mean(first(problem.target, MODEL) > 0.5) > 0.9
