@@ -38,6 +38,7 @@ $(BIN)/python:
 # transformers needs an older tokenizers than fdd-jax does, so it gets a folder of its own.
 $(VENV)/peers: | $(BIN)/python
 	$(BIN)/python -m pip install --target $@ "transformers>=5.27"
+	$(BIN)/python -m pip install --target $@ --no-deps "sentence-transformers>=6.4"
 
 # Apart, so that JAX does not look for a GPU on every start.
 $(VENV)/gpu-compiler: $(VENV)/.installed-dev

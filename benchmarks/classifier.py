@@ -1,9 +1,9 @@
-"""FDDClassifier.fit against skada's DANN, with the same network, batches and steps, in float32.
+"""One network's `fit` against skada's DANN, with the same layers, batches and steps, in float32.
 
     python benchmarks/classifier.py [--rows 10000 1000000] [--columns 100]
 
 Each fit is the first of a new process, with no compilation cache. Imports and making the data are not timed.
-Both sides standardise the columns. Ours also self-trains, which its defaults do and the peer does not.
+Both sides standardise the columns. Ours also estimates the target's class shares.
 """
 
 import argparse
@@ -20,17 +20,19 @@ def domains(rows, columns):
     random = np.random.default_rng(0)
     centres = random.normal(size=(5, columns)) * 2 / columns**0.5
     labels = random.integers(5, size=(2, rows))
-    source, target = (
-        random.standard_normal((2, rows, columns), np.float32) + centres.astype(np.float32)[labels]
-    )
-    return source, labels[0], target + np.float32(random.normal(size=columns) * 0.3), labels[1]
+    source, target = both = random.standard_normal((2, rows, columns), np.float32)
+    # In place, so that making the data does not set the peak of memory.
+    for label, centre in enumerate(np.float32(centres)):
+        both[labels == label] += centre
+    target += np.float32(random.normal(size=columns) * 0.3)
+    return source, labels[0], target, labels[1]
 
 
 def ours(source, labels, target, config):
     from fdd_jax import FDDClassifier
 
     start = time.perf_counter()
-    model = FDDClassifier().fit(source, labels, X_target=target)
+    model = FDDClassifier(settings={"members": ["network"]}).fit(source, labels, X_target=target)
     return time.perf_counter() - start, model.predict, model.config_
 
 

@@ -7,19 +7,19 @@ files and writes an empty cache. The peer runs channels-last, at the best of sev
 """
 
 import argparse
-import os
-import statistics
-import tempfile
 from dataclasses import replace
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import torch
+from matrix_rates import print_fair
 from PIL import Image
-from timing import seconds
+from timing import compare, seconds, with_empty_cache
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 from torch_backbones import TorchBackbone
 
+from fdd_jax.cli.process import tune_process
 from fdd_jax.data.image_files import read_image_folder
 from fdd_jax.datasets.office import read_office
 from fdd_jax.encoders.frozen import FrozenEncoder
@@ -34,11 +34,6 @@ def torch_features(model, loader, precision):
         return torch.cat([model(batch.permute(0, 3, 1, 2) / 255).float() for batch in loader]).numpy()
 
 
-def our_features(encoder, data):
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, FDD_CACHE_DIR=cache):
-        return encoder.encode(data)
-
-
 def sample(data, count):
     rows = np.linspace(0, len(data) - 1, min(count, len(data)), dtype=int)
     return replace(
@@ -46,40 +41,43 @@ def sample(data, count):
     )
 
 
-def compare(name, data, options):
-    def loader(paths, batch):
+def gigaflops(model):
+    """For one image. The counter sees attention's products only in their plain form."""
+    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+        model(torch.zeros(1, 3, 224, 224))
+    return counter.get_total_flops() / 1e9
+
+
+def measure(name, data, options):
+    def peer(paths, batch):
         collate = partial(read_batch, encoder.resizing)
-        return torch.utils.data.DataLoader(paths, batch, num_workers=options.workers, collate_fn=collate)
+        loader = torch.utils.data.DataLoader(paths, batch, num_workers=options.workers, collate_fn=collate)
+        return torch_features(model, loader, options.precision)
 
-    def peer_seconds(paths, batch):
-        return seconds(torch_features, model, loader(paths, batch), options.precision)
-
-    few = sample(data, 16)
-    encoder = FrozenEncoder(name, options.precision)
-    first_call = seconds(our_features, encoder, sample(data, 2))
-    model = TorchBackbone(name).to(memory_format=torch.channels_last)
-    if options.compile:
-        model = torch.compile(model)
-    expected = torch_features(model, loader(few.content, 4), options.precision)
-    difference = np.linalg.norm(our_features(encoder, few) - expected) / np.linalg.norm(expected)
-    batch = min((2, 4, 8, 16), key=lambda batch: min(peer_seconds(few.content, batch) for _ in range(2)))
-
-    ours, peer = [], []
-    for _ in range(options.rounds):
-        ours.append(len(data) / seconds(our_features, encoder, data))
-        peer.append(len(data) / peer_seconds(data.content, batch))
-    print(f"{name}, {options.precision}, {len(data)} files (features differ by {difference:.0e})")
-    for side, rates in (("fdd-jax", ours), (f"transformers, batch {batch}", peer)):
-        print(f"  {side:24}{statistics.median(rates):6.1f} images/s ({min(rates):.1f} to {max(rates):.1f})")
-    ratio = statistics.median(ours) / statistics.median(peer)
-    print(f"  ratio {ratio:.2f}; loading and compiling ours took {first_call:.1f} s", flush=True)
+    encoder, model = FrozenEncoder(name, options.precision), TorchBackbone(name)
+    work, features = gigaflops(model), {}
+    model = model.to(memory_format=torch.channels_last)
+    model = torch.compile(model) if options.compile else model
+    few = data.content[: max(options.batches)]
+    peer(few[:2], 2)
+    batch = min(options.batches, key=partial(seconds, peer, few))
+    sides = {
+        "fdd-jax": lambda: features.update(ours=with_empty_cache(encoder.encode, data)),
+        f"transformers, batch {batch}": lambda: features.update(theirs=peer(data.content, batch)),
+    }
+    title = f"{name}, {options.precision}, {len(data)} files"
+    ours, theirs = compare(title, sides, options.rounds, len(data), "ms").values()
+    difference = np.linalg.norm(features["ours"] - features["theirs"]) / np.linalg.norm(features["theirs"])
+    print(f"  The features differ by {difference:.0e}.")
+    print_fair(theirs / ours, work, "image")
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--backbones", nargs="+", default=["resnet50", "dinov2_small"])
+    parser.add_argument("--backbones", nargs="+", default=["siglip2_base", "dinov2_small", "resnet50"])
+    parser.add_argument("--batches", type=int, nargs="+", default=[2, 4, 8, 16], help="for the peer to try")
     parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--data", help="a folder of JPEG files (default: office31/webcam)")
     parser.add_argument("--images", type=int, default=96)
@@ -89,9 +87,10 @@ def main():
     )
     parser.add_argument("--compile", action="store_true", help="run the peer under torch.compile")
     options = parser.parse_args()
+    tune_process()
     data = read_image_folder(options.data) if options.data else read_office("office31/webcam")
     for name in options.backbones:
-        compare(name, sample(data, options.images), options)
+        measure(name, sample(data, options.images), options)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 # The benchmarks and the processes that they start measure this checkout, even if it is not installed.
 CHECKOUT = str(Path(__file__).resolve().parents[1])
@@ -47,13 +49,26 @@ def seconds(function, *arguments):
     return timed(function, *arguments)[1]
 
 
-def compare(title, sides, rounds, per=1, unit="s"):
-    """`sides` maps names to functions, ours first. A first, untimed call of each compiles and warms it."""
+def with_empty_cache(function, *arguments):
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, FDD_CACHE_DIR=cache):
+        return function(*arguments)
+
+
+def interleaved(sides, rounds):
+    """The seconds of each side's first call, which compiles and warms it, and of its later ones."""
     first = {name: seconds(function) for name, function in sides.items()}
     times = {name: [] for name in sides}
     for _ in range(rounds):
         for name, function in sides.items():
-            times[name].append(seconds(function) / per * (1000 if unit == "ms" else 1))
+            times[name].append(seconds(function))
+    return first, times
+
+
+def compare(title, sides, rounds, per=1, unit="s"):
+    """Prints and returns the medians. `sides` maps names to functions, ours first."""
+    first, times = interleaved(sides, rounds)
+    scale = (1000 if unit == "ms" else 1) / per
+    times = {name: [scale * value for value in values] for name, values in times.items()}
     medians = {name: statistics.median(values) for name, values in times.items()}
     print(title)
     for name, values in times.items():

@@ -1,9 +1,12 @@
 """What transformers computes, as NumPy arrays, for the parity tests."""
 
+from functools import cache
+
 import torch
 from own_transformers import transformers
 from torch_backbones import TorchBackbone
 
+_ALL_THREADS = torch.get_num_threads()
 torch.set_num_threads(1)
 
 
@@ -35,6 +38,19 @@ def sentence_vectors(folder, texts, length, first_token=False):
     tokens = transformers.AutoModel.from_pretrained(folder)(batch["input_ids"], present).last_hidden_state
     pooled = tokens[:, 0] if first_token else (tokens * present[..., None]).sum(1)
     return torch.nn.functional.normalize(pooled).numpy()
+
+
+def sentence_transformer_vectors(folder, texts):
+    """For the benchmark, on every core."""
+    torch.set_num_threads(_ALL_THREADS)
+    return _sentence_transformer(folder).encode(texts, normalize_embeddings=True)
+
+
+@cache
+def _sentence_transformer(folder):
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(folder, device="cpu")
 
 
 @torch.inference_mode()
