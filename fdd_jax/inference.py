@@ -14,14 +14,18 @@ from fdd_jax.problem import Rows
 
 # (variables, rows, domain) -> (outputs, features)
 Apply = Callable[[Any, Array, Any], tuple[Array, Array]]
+MANY_ROWS = 2**14
 
 
 def infer(apply: Apply, variables: Any, rows: Rows, chosen: np.ndarray, domain: int, part: int) -> np.ndarray:
     """One `part` of the result for the `chosen` rows. `variables` are replicated.
 
     Every batch is padded to one size, so it compiles once and a row's result never depends on the others.
+    Only from `MANY_ROWS` on may it be rounded differently.
     """
     per_device, tile = _sizes(rows)
+    # Small tiles keep one row quick, but trees take three times as long in them.
+    tile = per_device if len(chosen) >= MANY_ROWS else tile
     size, results, running = per_device * jax.device_count(), [], None
     for start in range(0, max(len(chosen), 1), size):
         some = chosen[start : start + size]

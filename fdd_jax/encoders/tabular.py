@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from fdd_jax.data.dataset import Dataset
@@ -85,7 +86,8 @@ class TabularEncoder:
                 f"{data.name} would be encoded as {len(data):,} rows of {width:,} values, past the limit of "
                 f"{MAX_ENCODED_VALUES:,} values. Train on a sample of its rows; `fdd predict` takes them all."
             )
-        rows = np.empty((len(data), width), np.float32)
+        # JAX on a CPU shares memory that is aligned as Arrow's is. NumPy's own would be copied.
+        rows = np.ndarray((len(data), width), np.float32, pa.allocate_buffer(4 * len(data) * width))
         for raw in self.schema.chunks(data):
             block = self._rows(np, self._narrow(raw))
             # A subclass fills in any further parts.
