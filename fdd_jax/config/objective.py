@@ -75,9 +75,9 @@ def _guesser(config: Config) -> Guesser:
     if config.sampler == "implicit_alignment":
         guesser = replace(guesser, aligned_batch=devices.whole_batch(config.batch_size))
     if config.self_training or guesser.aligned_batch or config.class_shares == "estimated":
-        for key in ("cluster_rounds", "neighbours"):
+        for key in ("cluster_rounds", "neighbours", "joint_neighbours"):
             require_fixed_features(config, key)
-        guesser = replace(guesser, cluster_rounds=config.cluster_rounds, neighbours=config.neighbours)
+            guesser = replace(guesser, **{key: getattr(config, key)})
     elif not (config.eta and config.least_margin):
         return guesser
     return replace(guesser, refreshes=config.refreshes, warmup=config.warmup)

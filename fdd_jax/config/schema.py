@@ -100,6 +100,7 @@ class Config(Section):
     self_training: Weight = 0.0
     cluster_rounds: Annotated[int, Field(ge=0, le=1000, strict=True)] = 0
     neighbours: Annotated[int, Field(ge=0, le=1000, strict=True)] = 0
+    joint_neighbours: Annotated[int, Field(ge=0, le=1000, strict=True)] = 0
     consistency: Weight = 0.0
     confidence: Share = 0.9
     perturbation: Annotated[float, Field(ge=0, le=4, strict=True)] = 1.0

@@ -52,6 +52,7 @@ class Guesser:
     warmup: float = 0.0
     cluster_rounds: int = 0
     neighbours: int = 0
+    joint_neighbours: int = 0
     aligned_batch: int | None = None
 
     def plan(self, problem: Problem, seed: int, steps: int) -> Plan:
@@ -65,14 +66,12 @@ class Guesser:
         due = [step for step in range(period, steps, period) if step / steps >= self.warmup]
         if not due:
             due, period = [-(-steps // 2)], steps
-        equal = self.class_shares == "equal"
-        correction = cache(
-            lambda: correction_for(problem.target, classes, self.cluster_rounds, self.neighbours, equal)
-        )
+        by_structure = self.cluster_rounds, self.neighbours, self.joint_neighbours
+        correction = cache(lambda: correction_for(problem, *by_structure, self.class_shares == "equal"))
 
         def refresh(last: Belief, now: Snapshot) -> Belief:
             # Most of a large target is not drawn before the next refresh, so guessing it would be wasted.
-            every_row = self.aligned_batch or self.cluster_rounds or self.neighbours or rows <= LARGE_TARGET
+            every_row = self.aligned_batch or any(by_structure) or rows <= LARGE_TARGET
             chosen = np.arange(rows) if every_row else now.coming_rows(period)
             return self._refreshed(problem, last, now, steps, correction(), chosen)
 

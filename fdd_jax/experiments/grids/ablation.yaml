@@ -25,4 +25,4 @@ rows:
   Without consistency or self-training:
     runs: [{consistency: 0, self_training: 0}]
   Without correcting the guesses:
-    runs: [{cluster_rounds: 0, neighbours: 0, class_shares: alike}]
+    runs: [{cluster_rounds: 0, neighbours: 0, joint_neighbours: 0, class_shares: alike}]
