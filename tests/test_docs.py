@@ -2,7 +2,6 @@
 
 import doctest
 import importlib
-import os
 import re
 import runpy
 import shlex
@@ -10,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import types
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from fdd_jax.config import Config, load_config
 from fdd_jax.experiments.grid import Grid
 
 ROOT = Path(__file__).parents[1]
+RELEASED = "tests/released_programs.md"
 GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))
 
 
@@ -29,8 +30,23 @@ def blocks(page, languages):
     return re.findall(rf"```({languages})\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_the_readme_and_the_guide(shared, tmp_path, monkeypatch, fdd, capsys):
+@pytest.fixture
+def run_blocks(fdd, tmp_path, monkeypatch):
+    """Runs commands and Python in an empty folder, in order, and gives the Python's names."""
     monkeypatch.chdir(tmp_path)
+
+    def run(listed, **names):
+        for language, code in listed:
+            if language == "python":
+                exec(code, names)
+            for line in code.splitlines() if language == "sh" else ():
+                names["printed"] = names.get("printed", "") + fdd(*shlex.split(line, comments=True)[1:])
+        return names
+
+    return run
+
+
+def test_the_released_programs_the_readme_and_the_guide(shared, run_blocks, blobs):
     Path("shop_floor").mkdir()
     for index, name in enumerate(("bike", "mug")):
         Path("catalogue", name).mkdir(parents=True)
@@ -48,12 +64,21 @@ def test_the_readme_and_the_guide(shared, tmp_path, monkeypatch, fdd, capsys):
         table.drop(columns=["outcome"] * (name == "b")).to_csv(f"hospital_{name}.csv", index=False)
     table.assign(outcome=table["outcome"][:15]).to_csv("hospital_b_checked.csv", index=False)
 
-    for language, code in blocks("README.md", "sh|python") + blocks("docs/guide.md", "sh|python"):
-        if language == "python":
-            exec(code, {})
-        for line in code.splitlines() if language == "sh" else ():
-            fdd(*shlex.split(line, comments=True)[1:])
-    assert capsys.readouterr().out == "bike\n"
+    shutil.copytree("catalogue", "photos")
+    x, y = blobs(60, 0)
+    given = {
+        "X_labelled": x[:20, :4],
+        "y_labelled": y[:20],
+        "X_new": x[:, :4],
+        "y": np.resize(y, 300),
+        "rows": 60,
+    }
+
+    # Most of today's programs are the released ones, and are not run twice.
+    pages = RELEASED, "README.md", "docs/guide.md"
+    names = run_blocks(dict.fromkeys(block for page in pages for block in blocks(page, "sh|python")), **given)
+    assert names["about"]["classes"][names["program"].call(names["batch"])[0].argmax()] == "bike"
+    assert len(names["features"]) == 6 and names["shift"].p_value < 0.05
     assert pd.read_csv("runs/shop/predictions.csv")["label"].tolist() == ["bike", "mug"] * 3
     for predictions in ("predictions.csv", "runs/taught/predictions.csv"):
         assert np.mean(pd.read_csv(predictions)["label"] == table["outcome"]) > 0.85
@@ -69,10 +94,37 @@ def test_the_readmes_longer_commands_parse_and_name_real_things(tmp_path):
     assert Grid(parse(reproduce[1:]).name, "short", tmp_path, {}).runs()
 
 
-def test_the_yaml_examples(tmp_path):
-    (tmp_path / "config.yaml").write_text(blocks("docs/configs.md", "yaml")[0][1])
+@pytest.mark.parametrize(("page", "least"), [("table", 60), ("texts", 75)])
+def test_a_tutorial_ends_in_a_good_exported_model(page, least, run_blocks, shared, monkeypatch):
+    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+    printed = run_blocks(blocks(f"docs/tutorials/{page}.md", "sh|python"))["printed"]
+    assert float(re.search(r"Accuracy on answers.csv: ([\d.]+)%", printed)[1]) > least
+    assert zipfile.is_zipfile(next(Path().glob("*.zip")))
+
+
+def test_the_tutorial_on_photographs(run_blocks, shared, monkeypatch):
+    monkeypatch.setenv("FDD_DATA_DIR", str(shared / "data"))
+    answers = run_blocks(blocks("docs/tutorials/photographs.md", "sh|python"))["answers"]
+    predicted = pd.read_csv("kinds.csv")
+    assert predicted["label"].tolist() == [answers["webcam", item] for item in predicted["item"]]
+    assert len(predicted) == 21 and zipfile.is_zipfile("office.zip")
+
+
+def test_the_site_builds_with_no_broken_link(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "zensical.toml", tmp_path)
+    subprocess.run([sys.executable, "-m", "zensical", "build", "--strict"], cwd=tmp_path, check=True)
+    listed = re.findall(r'"([\w/]+\.md)"', (ROOT / "zensical.toml").read_text())
+    assert {ROOT / "docs" / page for page in listed} == set((ROOT / "docs").rglob("*.md"))
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", (ROOT / "README.md").read_text()):
+        assert (ROOT / target).exists()
+
+
+@pytest.mark.parametrize("pages", [("docs/configs.md", "docs/reproduce.md"), (RELEASED, RELEASED)])
+def test_the_yaml_examples(pages, tmp_path):
+    (tmp_path / "config.yaml").write_text(blocks(pages[0], "yaml")[0][1])
     assert load_config(tmp_path / "config.yaml", ["method=chi2"]).eta == 0.5
-    (tmp_path / "grid.yaml").write_text(blocks("docs/reproduce.md", "yaml")[0][1])
+    (tmp_path / "grid.yaml").write_text(blocks(pages[1], "yaml")[-1][1])
     assert len(Grid(str(tmp_path / "grid.yaml"), "short", tmp_path, {}).runs()) == 27
 
 
@@ -120,36 +172,19 @@ def test_the_code_on_the_methods_page_trains(blobs, monkeypatch):
         assert model.score(x, y) > 0.9
 
 
-@pytest.fixture(params=["nnx", "linen"])
-def run_example(request, unavailable):
-    python = os.environ.get(f"FDD_TEST_{request.param.upper()}_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", f"import flax.{request.param}"], capture_output=True).returncode:
-        unavailable("needs a JAX under which Flax NNX imports, as `pip install .[nnx]` gives")
-
-    def run(*steps):
-        command = [python, ROOT / f"examples/{request.param}_digits.py", *steps]
-        printed = subprocess.check_output(command, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
-        return [float(value) for value in re.findall(r"([\d.]+)% on the target", printed)]
-
-    return run
+def run_example(name, *steps):
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / name, *steps], text=True)
+    return [float(value) for value in re.findall(r"([\d.]+)% on the target", printed)]
 
 
-def test_an_example_learns_in_a_few_steps(run_example):
-    plain, adapted = run_example("60")
+@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
+def test_an_example_learns_in_a_few_steps(name):
+    plain, adapted = run_example(name, "60")
     assert min(plain, adapted) > 30
 
 
 @pytest.mark.slow
-def test_an_example_gains_from_adapting(run_example):
-    plain, adapted = run_example()
+@pytest.mark.parametrize("name", ["nnx_digits.py", "linen_digits.py"])
+def test_an_example_gains_from_adapting(name):
+    plain, adapted = run_example(name)
     assert adapted > plain + 3
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("page", ["regression", "sources"])
-def test_the_code_for_regression_and_several_sources_runs(page):
-    names = {}
-    for _, code in blocks(f"docs/{page}.md", "python"):
-        exec(code, names)
-    model = names["search"] if page == "sources" else names["model"]
-    assert np.corrcoef(model.predict(names["X"]), names["X"][:, 0])[0, 1] > 0.7
