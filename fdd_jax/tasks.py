@@ -64,7 +64,7 @@ class Errors(NamedTuple):
         return float(self.covered / self.weight) if self.weight and not np.isnan(self.covered) else None
 
 
-def add_scores[S: (Score, Errors)](first: S | None, second: S) -> S:
+def add_scores(first: Score | Errors | None, second: Score | Errors) -> Score | Errors:
     return second if first is None else second._make(map(np.add, first, second))
 
 

@@ -87,7 +87,9 @@ def _network(config: Config, objective: Objective) -> NetworkFunction:
         architecture = {"family": "lenet", "channel_dropout": config.network.channel_dropout}
     else:
         architecture = None if config.fixed_features else backbone_architecture(config.backbone)
-    latent = objective.latent and (config.method if is_plugin(config.method) else objective.latent.size)
+    latent = None
+    if objective.latent is not None:
+        latent = config.method if is_plugin(config.method) else objective.latent.size
     return NetworkFunction(layers, json.dumps(architecture), latent=latent)
 
 

@@ -21,7 +21,7 @@ from fdd_jax.errors import UserError, first_few, nearest
 FEATURE_MARK = " (feature)"
 
 
-def item_names(target: Dataset) -> Sequence[str] | range:
+def item_names(target: Dataset) -> Sequence[str | int]:
     """What a sheet calls each item: as the predictions do, unless IDs repeat."""
     return target.items if len(set(target.items)) == len(target) else range(len(target))
 

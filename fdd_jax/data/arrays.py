@@ -193,7 +193,7 @@ def _mat(path: Path) -> tuple[Any, Any]:
         y = [label.strip() if isinstance(label, str) else label for label in y]
     x = stored[x_key]
     # MATLAB's habit, as in SVHN, is to put the items on the last axis.
-    items_last = x.ndim > 2 and y is not None and len(x) != np.size(y) == x.shape[-1]
+    items_last = x.ndim > 2 and y is not None and len(x) != np.asarray(y).size == x.shape[-1]
     return np.moveaxis(x, -1, 0) if items_last else x, y
 
 

@@ -66,7 +66,7 @@ class Dataset:
     name: str
     kind: Kind
     content: Any
-    items: Sequence[str] | range
+    items: Sequence[str | int]
     labels: np.ndarray
     label_type: LabelType = "str"
     options: ReadOptions = field(default_factory=ReadOptions)

@@ -109,7 +109,7 @@ def deep_range(paths: Sequence[str]) -> tuple[float, float] | None:
         # A damaged file is named later, with all the others.
         with suppress(Exception), warnings.catch_warnings(action="ignore"), _open(path) as image:
             if image.mode.startswith("I"):
-                brightest = max(brightest, int(np.max(image)))
+                brightest = max(brightest, int(np.asarray(image).max()))
     return (0, white_of(brightest)) if brightest else None
 
 
@@ -193,7 +193,7 @@ def _has_other_bands(tiff: Any) -> bool:
     """Programs for maps store infrared as an extra sample, and often call it transparency."""
     if tiff.mode == "RGBA":
         counts = tiff.getchannel("A").histogram()
-        return np.count_nonzero(counts) > 16 and counts[0] + counts[255] < sum(counts) / 20
+        return sum(map(bool, counts)) > 16 and counts[0] + counts[255] < sum(counts) / 20
     return 0 in tiff.tag_v2.get(ExifTags.Base.ExtraSamples, ())
 
 

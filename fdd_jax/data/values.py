@@ -2,6 +2,7 @@
 
 import logging
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -75,7 +76,7 @@ def row_weights(data: Dataset) -> np.ndarray | None:
     return weights
 
 
-def refuse_measurements(source: Dataset, classes: list[str], rows: np.ndarray, labels: np.ndarray) -> None:
+def refuse_measurements(source: Dataset, classes: list[str], rows: Any, labels: np.ndarray) -> None:
     """Refuses many whole numbers whose order the features follow. `labels` index the sorted `classes`.
 
     The test is whether some column, or its square, has class means that rise or fall with the label more

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def warn_of_blanks(data: Dataset, blank: np.ndarray) -> None:
     if blank.any():
-        items = first_few(data.items[row] for row in np.flatnonzero(blank))
+        items = first_few(data.items[row] for row in np.flatnonzero(blank).tolist())
         logger.warning(
             "In %s, these items have no feature at all, and so no prediction: %s", data.name, items
         )

@@ -96,7 +96,7 @@ def build_module(
 ) -> nn.Module:
     if architecture["family"] == "plugin":
         return _load_users_backbone(architecture["name"], dtype, axis_name).module
-    settings = {
+    settings: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in architecture.items()
     }
     family = _FAMILIES[str(settings.pop("family"))]

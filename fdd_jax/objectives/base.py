@@ -151,11 +151,14 @@ def weighted_sum(**terms: tuple[float, Objective]) -> Objective:
     def sampler(key: Array, states: dict[str, Any], labels: Array) -> tuple[Array, Array]:
         return objectives[sampling].sampler(key, states[sampling], labels)  # type: ignore[misc]
 
+    def planner(*fit: Any) -> Plan:
+        return joint_plan({name: each.plan(*fit) for name, each in objectives.items()})
+
     return Objective(
         loss,
         heads={name: head for each in objectives.values() for name, head in each.heads.items()},
         views={name: view for each in objectives.values() for name, view in each.views.items()},
         latent=next((each.latent for each in objectives.values() if each.latent is not None), None),
-        planner=lambda *fit: joint_plan({name: each.plan(*fit) for name, each in objectives.items()}),
+        planner=planner,
         sampler=sampler if sampling else None,
     )

@@ -56,7 +56,7 @@ class Guesser:
     aligned_batch: int | None = None
 
     def plan(self, problem: Problem, seed: int, steps: int) -> Plan:
-        classes, rows = problem.task.classes, len(problem.target) if self.refreshes else 1
+        classes, rows = problem.task.outputs, len(problem.target) if self.refreshes else 1
         # Random guesses that count for nothing.
         guesses = np.random.default_rng(seed).integers(classes, size=rows)
         first = self._belief(problem, guesses, np.zeros(rows), self._assumed_shares(problem), margin=-1)
@@ -106,7 +106,7 @@ class Guesser:
         return self._belief(problem, all_guesses, all_weights, shares / shares.sum(), margin)
 
     def _assumed_shares(self, problem: Problem) -> np.ndarray:
-        classes = problem.task.classes
+        classes = problem.task.outputs
         return np.full(classes, 1 / classes) if self.class_shares == "equal" else _source_shares(problem)
 
     def _belief(
@@ -140,10 +140,13 @@ def guessing(terms: Objective, guesser: Guesser) -> Objective:
             return aligned_chances(key, labels, belief.guesses, len(belief.shares), guesser.aligned_batch)
         return terms.sampler(key, state["terms"], labels)  # type: ignore[misc]
 
+    def planner(*fit: Any) -> Plan:
+        return joint_plan({"belief": guesser.plan(*fit), "terms": terms.plan(*fit)})
+
     return replace(
         terms,
         loss=loss,
-        planner=lambda *fit: joint_plan({"belief": guesser.plan(*fit), "terms": terms.plan(*fit)}),
+        planner=planner,
         sampler=sampler if guesser.aligned_batch or terms.sampler else None,
     )
 
@@ -175,7 +178,7 @@ def surest_of_each_class(guesses: np.ndarray, margins: np.ndarray, share: float)
 
 def _source_shares(problem: Problem) -> np.ndarray:
     weights = None if problem.weights is None else problem.weights[problem.train]
-    totals = np.bincount(problem.labels[problem.train], weights, minlength=problem.task.classes)
+    totals = np.bincount(problem.labels[problem.train], weights, minlength=problem.task.outputs)
     return totals / totals.sum()
 
 

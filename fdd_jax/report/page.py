@@ -10,7 +10,7 @@ from fdd_jax.files import write_text
 from fdd_jax.report.charts import feature_map, line_chart
 from fdd_jax.runs.folder import RunFolder
 from fdd_jax.runs.sample import read_sample
-from fdd_jax.shift.columns import leaning
+from fdd_jax.shift.columns import as_figure, leaning
 
 MOST_CLASSES = 100
 _CRITIC_METRICS = {"discrepancy": "Discrepancy", "domain_loss": "Domain loss", "margin_loss": "Margin loss"}
@@ -42,9 +42,7 @@ def write_report(run: RunFolder, result: dict[str, Any]) -> None:
     )
     environment.filters["leaning"] = leaning
     environment.filters["percent"] = "{:.1%}".format
-    environment.filters["figure"] = lambda value: (
-        f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
-    )
+    environment.filters["figure"] = as_figure
     page = environment.get_template("template.html").render(
         config=config,
         settings=run.config.read_text(encoding="utf-8"),

@@ -25,7 +25,7 @@ def as_text(cell: str) -> str:
 
 
 def prediction_columns(
-    items: Sequence[str] | range,
+    items: Sequence[str | int],
     predicted: np.ndarray,
     blank: np.ndarray,
     classes: Sequence[Any],

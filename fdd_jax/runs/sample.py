@@ -1,7 +1,9 @@
 """sample.npz: what reports and figures need from a run's data, so that they can be made without it."""
 
 import io
+from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from PIL import Image
 
@@ -50,7 +52,7 @@ def take_sample(
 
 def _of_classes(
     problem: Problem, predicted: np.ndarray, target: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+) -> tuple[np.ndarray, dict[str, Any]]:
     classes, guesses, confidence = predicted.shape[1], predicted.argmax(axis=1), predicted.max(axis=1)
     return confidence, {
         "target_predicted": guesses[target],
@@ -62,7 +64,7 @@ def _of_classes(
 
 def _of_values(
     problem: Problem, predicted: np.ndarray, target: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+) -> tuple[np.ndarray, dict[str, Any]]:
     """Bands of values take the place of classes. The first and the last are open at one end."""
     labels = problem.labels[problem.task.is_labelled(problem.labels)]
     known, values, widths = (
@@ -80,7 +82,7 @@ def _of_values(
         "target_predicted": values[target],
         "edges": edges,
         "usual_width": np.median(widths[~np.isnan(widths)] if not np.isnan(widths).all() else [0]),
-        "chance_loss": np.mean(problem.task.loss(np.zeros((len(labels), 1)), labels)),
+        "chance_loss": np.mean(problem.task.loss(jnp.zeros((len(labels), 1)), jnp.asarray(labels))),
     }
 
 

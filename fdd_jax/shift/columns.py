@@ -88,7 +88,7 @@ def _differences(encoder: TabularEncoder, *domains: Dataset) -> Iterator[tuple[s
     samples = (schema.sample(data, MOST_ROWS).numbers for data in domains)
     source, target = (x.toarray() if hasattr(x, "toarray") else x for x in samples)
     for at, column in enumerate(_numeric(encoder)):
-        show = _as_date if column.meaning == "date" else _as_number
+        show = _as_date if column.meaning == "date" else as_figure
         yield column.name, between_numbers(source[:, at].astype(float), target[:, at].astype(float), show)
     if not schema.having("category", "text"):
         return
@@ -115,7 +115,7 @@ def _lengths(cells: Any, name: str) -> np.ndarray:
     return pc.utf8_length(cells.filled(name)).to_numpy().astype(float)
 
 
-def _as_number(value: float) -> str:
+def as_figure(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
 
 

@@ -147,13 +147,17 @@ def measure_shift(
 
     components = principal_components(x)
     critic = fit_critic(critic_features(x, components, rng), in_target, rng)
+    p_value = permutation_p_value(critic.test_scores, in_target[critic.tested], rng)
+    estimates = estimate_divergences(critic.scores[~in_target], critic.scores[in_target], rng)
     return Shift(
         source_rows=len(source_rows),
         target_rows=len(target_rows),
-        p_value=permutation_p_value(critic.test_scores, in_target[critic.tested], rng),
+        p_value=p_value,
         auc=_auc(critic.scores, in_target),
         critic=critic.level,
-        **estimate_divergences(critic.scores[~in_target], critic.scores[in_target], rng),
+        kl=estimates["kl"],
+        chi2=estimates["chi2"],
+        jeffreys=estimates["jeffreys"],
         impact=None
         if source_labels is None
         else _impact(components, np.asarray(source_labels)[numbers], rng),

@@ -59,7 +59,9 @@ class Familiarity(NamedTuple):
         return _nearest(self._placed(vectors, domain), self.landmarks)[1]
 
     def _placed(self, vectors: np.ndarray, domain: int) -> np.ndarray:
-        return _unit(_unit(vectors) - self.centres[domain]) if self.by_angle else np.float32(vectors)
+        return (
+            _unit(_unit(vectors) - self.centres[domain]) if self.by_angle else np.asarray(vectors, np.float32)
+        )
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

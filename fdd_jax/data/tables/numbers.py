@@ -62,7 +62,8 @@ def parse_numbers(cells: Cells, name: str, source_mark: str | None = None) -> Nu
     marks = [mark for mark in ".," if pc.any(pc.match_substring(text, mark)).as_py()]
     if not marks or (len(marks) == 1 and (matches(text[:99], "[.,]") > matches(text[:99], _BOTH_WAYS)).any()):
         with suppress(pa.ArrowException):
-            return Numbers(pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy(), fine, *marks)
+            values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
+            return Numbers(values, fine, marks[0] if marks else None)
 
     parts = pc.extract_regex(rewrite(cells.spelling(name), _PLAINER), _PARTS)
     digits = pc.struct_field(parts, "digits")

@@ -98,7 +98,9 @@ def _dataset(cells: Cells, start: int, features: list[str], label: str | None, k
     # Through Python's own values, since NumPy would turn integers beside a gap into floats.
     labels, label_type = stored_labels(values.to_pylist(), cells.origin)
     items = cells.text(key).to_pylist() if key else range(start, start + len(cells))
-    roles = {role: getattr(cells.options, role) for role in ("domain_column", "weight_column")}
+    roles: dict[str, Any] = {
+        role: getattr(cells.options, role) for role in ("domain_column", "weight_column")
+    }
     roles = {role: name and find_columns([name], cells).get(name) for role, name in roles.items()} | {
         "label": label
     }
