@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from timing import interleaved
 
-SIDE = 2048
+# Not a power of two, whose rows would compete for the same cache lines.
+SIDE = 2000
 
 
 class Rates(NamedTuple):
