@@ -1,6 +1,5 @@
 """Process-wide settings. They belong to the command line: importing the library changes none of them."""
 
-import atexit
 import ctypes
 import gc
 import ipaddress
@@ -25,10 +24,9 @@ def tune_process(deterministic: bool = False) -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**30)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_ARENA_MAX, 1)
-    # Importing and tracing make a million objects that last. Searching them for garbage, again and again and
-    # then at exit, would take a quarter of a small job's time.
+    # Importing and tracing make a million objects that last. Searching them for garbage again and again would
+    # take much of a small job's time.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _compiled_folder())
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     # For `package.module:name`. Last, so that the user's files shadow no installed package.
