@@ -79,3 +79,11 @@ def test_a_config_error_is_one_line_and_does_not_wait_for_jax():
     )
     assert done.returncode == 2
     assert done.stderr == "fdd: quikstart is neither a file nor a shipped name. The nearest is quickstart.\n"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SHIPPED.rglob("*.yaml")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_shared_jeffreys_gets_unequal_weights_from_every_config(path):
+    first, second = load_config(path, ["method=jeffreys_shared", "source=a", "target=b"]).gammas
+    assert first != second

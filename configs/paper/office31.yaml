@@ -21,7 +21,7 @@ per_method:
   chi2: {eta: 1.75}
   opt_chi2: {eta: 1.75}
   jeffreys: {eta: 1.0, gammas: [3, 3]}
-  jeffreys_shared: {eta: 1.0, gammas: [3, 3]}
+  jeffreys_shared: {eta: 1.0, gammas: [5.75, 1]}
   fdal_pearson: {eta: 4.0}
   fdal_js: {eta: 4.0}
   dann: {eta: 1.0, reversal_max: 1.0}

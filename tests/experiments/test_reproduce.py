@@ -10,6 +10,7 @@ from PIL import Image
 from fdd_jax.experiments.grid import EXPERIMENTS, Grid
 from fdd_jax.experiments.tables import write_table
 from fdd_jax.files import write_json
+from fdd_jax.runs.migration import FORMAT
 
 OWN_GRID = """
 title: Mine & yours
@@ -43,9 +44,9 @@ def read_cells(path):
 @pytest.mark.parametrize(
     "name, count",
     {
-        "table1": 180,
+        "table1": 252,
         "table2": 324,
-        "table3": 42,
+        "table3": 66,
         "table4": 120,
         "table6": 324,
         "table7": 24,
@@ -88,7 +89,9 @@ def test_best_takes_each_tasks_best_method_and_is_oracle_only(tmp_path):
         if run.task.benchmark == "office31":
             wins = run.config.method == ("kl" if run.task.name.startswith("A") else "chi2")
             accuracy = (0.8 if wins else 0.5) + run.config.seed / 100
-            write_json(run.folder / "run.json", {"format": 1, "config": run.config.model_dump(), "data": {}})
+            write_json(
+                run.folder / "run.json", {"format": FORMAT, "config": run.config.model_dump(), "data": {}}
+            )
             write_json(
                 run.folder / "result.json",
                 {"target_accuracy": accuracy - 0.1, "oracle_target_accuracy": accuracy},
