@@ -55,7 +55,9 @@ def _sentence_transformer(folder):
 
 @torch.inference_mode()
 def siglip_text_vectors(folder, texts):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=f"{folder}/tokenizer.json", pad_token="<pad>"
+    )
     batch = tokenizer(texts, padding="max_length", truncation=True, max_length=64, return_tensors="pt")
     pooled = transformers.SiglipTextModel.from_pretrained(folder)(batch["input_ids"]).pooler_output
     return torch.nn.functional.normalize(pooled).numpy()
