@@ -45,9 +45,11 @@ class Familiarity(NamedTuple):
         landmarks = _means(fitted._placed(source, SOURCE))
         fitted = fitted._replace(landmarks=_unit(landmarks) if by_angle else landmarks)
         near, usual, far = np.quantile(fitted._distances(held, SOURCE), [0.25, 0.5, 0.9])
-        # The target's nearest quarter is taken to be of known classes.
-        drift = max(np.quantile(fitted._distances(target, TARGET), 0.25) - near, 0) if moves else 0
-        return fitted._replace(limit=np.array(max(2 * far - usual + drift, 1e-6)))
+        if moves:
+            near = np.quantile(fitted._distances(target, TARGET), 0.25)
+        # The nearest quarter is taken to be of known classes, and unrelated directions are √2 apart.
+        limit = max(far, (near + np.sqrt(2)) / 2) if by_angle else 2 * far - usual
+        return fitted._replace(limit=np.array(max(limit, 1e-6)))
 
     def __call__(self, rows: Rows, model: Model) -> np.ndarray:
         """Each row's score, from 0 to 1."""

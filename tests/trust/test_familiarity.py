@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from fdd_jax.datasets.office import read_office
+from fdd_jax.encoders.frozen import FrozenEncoder
 from fdd_jax.model import Model
 from fdd_jax.models.linear import LinearFunction
 from fdd_jax.problem import Problem
@@ -37,3 +39,24 @@ def test_without_adapting_the_target_has_no_say():
     first, second = (Familiarity.fit(each, MODEL, adapts=False) for each in (problem, other))
     assert all(map(np.array_equal, first, second))
     assert np.mean(first(problem.target, MODEL) > 0.5) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_data")
+@pytest.mark.parametrize("pair", [("amazon", "webcam"), ("dslr", "amazon")])
+def test_ten_office_classes_that_the_source_lacks_are_found(pair):
+    domains = [read_office(f"office31/{name}") for name in pair]
+    source, target = map(FrozenEncoder("siglip2_base").encode, domains)
+    labels, truth = (np.unique(each.labels, return_inverse=True)[1] for each in domains)
+    figures = []
+    for seed in range(3):
+        withheld = np.random.default_rng(seed).permutation(31)[:10]
+        known, new = np.flatnonzero(~np.isin(labels, withheld)), np.isin(truth, withheld)
+        fitted = Familiarity.fit(
+            Problem(Classification(31), source, labels, target, known), MODEL, adapts=True
+        )
+        scores = fitted(target, MODEL)
+        figures.append([roc_auc_score(new, scores), np.mean(scores[new] > 0.5), np.mean(scores[~new] > 0.5)])
+    print(f"\n{pair}: AUC, new items flagged, known items flagged\n{np.round(figures, 3)}")
+    auc, found, false_alarms = np.mean(figures, axis=0)
+    assert auc >= 0.9 and found > 0.5 and false_alarms < 0.2
