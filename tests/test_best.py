@@ -15,7 +15,10 @@ def test_half_of_the_digit_recipe_beats_the_papers_oracle(tmp_path, task, publis
     assert train(config, tmp_path, light=True)["target_accuracy"] >= published
 
 
-@pytest.mark.parametrize("benchmark, goal", [("best_office31", 0.885), ("best_office31_dinov2", 0.943)])
+@pytest.mark.parametrize(
+    "benchmark, goal",
+    [("best_office31", 0.893), ("best_office31_dinov2", 0.943), ("best_office31_siglip2", 0.955)],
+)
 def test_the_mean_over_office31(tmp_path, benchmark, goal):
     runs = [run for run in Grid("best", "short", tmp_path, {}).runs() if run.task.benchmark == benchmark]
     assert np.mean([train(run.config, run.folder, light=True)["target_accuracy"] for run in runs]) >= goal

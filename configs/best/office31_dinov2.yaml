@@ -3,6 +3,7 @@
 base: best/office31
 backbone: dinov2_base
 cluster_rounds: 0
+joint_neighbours: 0
 neighbours: 10
 class_shares: equal
 refreshes: 40

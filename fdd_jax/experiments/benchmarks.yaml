@@ -79,3 +79,7 @@ best_office31_dinov2:
   title: Office-31, DINOv2-base
   configs: {short: best/office31_dinov2}
   tasks: *office31
+best_office31_siglip2:
+  title: Office-31, SigLIP 2
+  configs: {short: best/office31_siglip2}
+  tasks: *office31
