@@ -61,7 +61,7 @@ def reference():
     for name, each in public_objects().items():
         text = griffe2md.render_object_docs(each, STYLE | {"heading_level": 3}, format_md=True)
         # Types would link to anchors that this one page does not have.
-        parts += [f"## `{name}`", re.sub(r"\[([^]]+)\]\(#[^)]*\)", r"\1", text).strip()]
+        parts += [f"## `{name}`", re.sub(r"\[(?:\w+\[(\w+)\]|([^][]+))\]\(#[^)]*\)", r"\1\2", text).strip()]
     return "\n\n".join(parts) + "\n"
 
 

@@ -32,6 +32,7 @@ from fdd_jax.errors import UserError, first_few
 from fdd_jax.evaluation import Evaluator
 from fdd_jax.learners.base import Learner
 from fdd_jax.learners.names import trusted_names
+from fdd_jax.learners.samples import at_most
 from fdd_jax.learners.sources import without_noisy_sources
 from fdd_jax.model import Model
 from fdd_jax.predictor import Predictor, scoring_labels
@@ -43,6 +44,7 @@ from fdd_jax.trust.familiarity import Familiarity
 
 logger = logging.getLogger(__name__)
 MAX_SOURCES = 1000
+_SCALING_ROWS = 20_000
 
 
 @dataclass
@@ -171,8 +173,7 @@ class Job:
         for data in domains.distinct():
             check_images(data)
         names = prompt_vectors(config.backbone, prompts) if prompts else None
-        source = self.encoder.encode(domains.source)
-        target = source if domains.target is domains.source else self.encoder.encode(domains.target)
+        source, target = self._encoded()
         target_labels = None if answers is None else self._target_labels(answers, target)
         weights, parts = mean_one(domains.source.weights, train), getattr(self.encoder, "parts", {})
         problem = Problem(task, source, self.labels, target, train, held_out, weights, target_labels, parts)
@@ -235,6 +236,11 @@ class Job:
             return np.array(self.classes)[labels]
         return np.array([f"{value:.7g}" for value in self.task.decode(labels.astype(float))])
 
+    def _encoded(self) -> tuple[Rows, Rows]:
+        source, target = self.domains.source, self.domains.target
+        rows = self.encoder.encode(source)
+        return rows, rows if target is source else self.encoder.encode(target)
+
     def _without_noise(self, problem: Problem) -> Problem:
         sound = without_noisy_sources(problem)
         if len(lost := np.setdiff1d(problem.train, sound.train)):
@@ -243,6 +249,13 @@ class Job:
                 "do. Check that they are on the right rows. To use it anyway, join the sources into one.",
                 first_few(self.sources[0][at] for at in np.unique(np.asarray(problem.domains)[lost])),
             )
+            if isinstance(self.encoder, TabularEncoder):
+                # Its rows would otherwise still decide what fills the others' missing values.
+                self.encoder = self.encoder.scaled_by(
+                    self.domains.source, at_most(sound.train, _SCALING_ROWS)
+                )
+                source, target = self._encoded()
+                return replace(sound, source=source, target=target, parts=self.encoder.parts)
         return sound
 
     def _target_labels(self, answers: Dataset, target: Rows) -> np.ndarray:

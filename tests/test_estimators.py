@@ -93,13 +93,32 @@ def test_each_estimator_keeps_to_its_task():
 
 
 def test_a_regressor_of_texts_with_gaps():
-    texts = [f"{word} film, seen on day {day}" for day in range(30) for word in ("great", "awful")]
+    texts = [f"{word} film, seen on day {day}" for day in range(10, 40) for word in ("great", "awful")]
     y = pd.Series([None, 1, *[9, 1] * 29], dtype="Int64")
     model = FDDRegressor(settings=LINEAR | {"text_encoder": "none"}).fit(texts, y, X_target=texts)
     np.testing.assert_allclose(
         model.predict(["Great film, seen on day 12", "Awful film, seen on day 12"]), [9, 1], atol=1
     )
     assert model.score(texts, y) > 0.95
+
+
+def test_values_are_not_stretched_away_from_their_median():
+    # A linear model cannot fit these, since a day of one digit is no word. The median label is 1.
+    texts = [f"{word} film, seen on day {day}" for day in range(30) for word in ("great", "awful")]
+    model = FDDRegressor(settings=LINEAR | {"text_encoder": "none"}).fit(texts[1:], [1, *[9, 1] * 29])
+    assert model.predict(texts).mean() == pytest.approx(5, abs=0.4)
+
+
+def test_a_source_of_noise_gives_the_same_model_as_leaving_it_out():
+    random, sites = np.random.default_rng(0), np.repeat([1, 2, 3], 100)
+    x = random.normal(size=(300, 3)) + 5 * (sites == 3)[:, None]
+    y = np.where(sites == 3, random.random(300) < 0.5, x[:, 0] > 0)
+    x[::5, 0] = np.nan
+    with_it, without = (
+        FDDClassifier(settings=LINEAR).fit(x[:rows], y[:rows], sample_domain=sites[:rows]).predict_proba(x)
+        for rows in (300, 200)
+    )
+    np.testing.assert_allclose(with_it, without, atol=1e-4)
 
 
 def test_a_search_routes_domains_and_weights_through_a_pipeline(packed):

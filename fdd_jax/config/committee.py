@@ -63,8 +63,9 @@ def committee_for(
         ]
     committee = Committee(tuple(members), config.adapts, config.seed)
     # An average of values has no floor, so a poor member or view drags it further than it does probabilities.
+    # Calibrating values would stretch them away from the median, and so bias them where they are skewed.
     return (
-        replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES, view_share=0.25)
+        replace(committee, merit=1, least_fall=LEAST_FALL_FOR_VALUES, view_share=0.25, calibrates=False)
         if regression
         else committee
     )

@@ -1,6 +1,6 @@
 """Turns tables and matrices into dense float32 rows of moderate width and scale."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import accumulate, compress, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -58,6 +58,17 @@ class TabularEncoder:
             steps[f"{name}_tfidf"] = tfidf = TfIdf.fit(bag)
             steps[f"{name}_svd"] = Projection.fit(tfidf(np, bag))
         return encoder
+
+    def scaled_by(self, data: Dataset, rows: np.ndarray) -> Self:
+        """The same encoder, with scales from these rows alone, unless a projection rests on the old ones."""
+        if "scaler" not in self.steps or "dense_svd" in self.steps:
+            return self
+        some, start = [], 0
+        for raw in self.schema.chunks(data):
+            numbers = np.arange(start, start := start + len(raw.categories))
+            some.append(self._narrow(raw).numbers[np.isin(numbers, rows)])
+        scaler = Scaler.fit(self._evened(np, np.concatenate(some)), self.schema.channels)
+        return replace(self, steps=self.steps | {"scaler": scaler})
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -52,6 +52,7 @@ class Committee:
         least_fall: By how much a view must cut the members' disagreement before it counts at all.
         view_share: The most that a view can take of the weight.
         caution: How quickly calibration stops sharpening, as the members disagree more on the target.
+        calibrates: Whether to multiply the votes by a factor that is fitted on the held-out rows.
     """
 
     members: tuple[Member, ...]
@@ -61,6 +62,7 @@ class Committee:
     least_fall: float = 0.0
     view_share: float = 0.3
     caution: float = 4.0
+    calibrates: bool = True
 
     def fit(self, problem: Problem, hooks: Hooks = NO_HOOKS) -> Model:
         members = [member for member in self.members if member.suits(problem)]
@@ -112,7 +114,7 @@ class Committee:
         weights = {m.name: m.weight * losses[m.name] ** -self.merit * elsewhere[m.name] for m in passed}
         parts = {name: weight / sum(weights.values()) for name, weight in weights.items()}
         pooled = _pool(votes, parts)
-        sharpness = evidence.sharpness(task, pooled, labels)
+        sharpness = evidence.sharpness(task, pooled, labels) if self.calibrates else 1.0
         return _Trial(
             parts, sharpness, evidence.disagreement(task, [votes[name] for name in parts]), sharpness * pooled
         )
