@@ -108,13 +108,14 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             if given.target is None or settings.get("method") == "source_only":
                 raise UserError("y_target needs X_target, and a method other than source_only.")
             settings |= {"target_labels": "y_target"}
+        job = Job.with_defaults(settings, domains, typed)
+        vars(job).update(labels)
         if given.target is None:
             # Settings that it would use with a target are no mistake.
             if self.settings:
-                _ = Job.with_defaults(settings, domains, typed).learner
-            settings |= {"method": "source_only"}
-        job = Job.with_defaults(settings, domains, typed)
-        vars(job).update(labels)
+                _ = job.learner
+            job = Job.with_defaults(settings | {"method": "source_only"}, domains, typed)
+            vars(job).update(labels)
         if y_target is not None:
             job.answers = checked(_labelled(domains.target, y_target), "y_target", job.classes)
         self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))
