@@ -72,9 +72,8 @@ def committee_for(
 
 
 def _of_embeddings(adapts: bool) -> Member:
-    adapted = Adapted(
-        "self-trained discriminant", DiscriminantLearner(True), Bounded(SELF_TRAINED_SHARE), last=True
-    )
+    name, rule = "self-trained discriminant", Bounded(SELF_TRAINED_SHARE)
+    adapted = Adapted(name, DiscriminantLearner(True), rule, last=True, gauges_shares=True)
     return Member(
         "discriminant", DiscriminantLearner(), adapted if adapts else None, ("embedding",), weight=2
     )

@@ -132,6 +132,7 @@ def _adapt(
     """Seats the adapted members and the views. `plain` holds the anchor's votes on the `target` rows."""
     task, anchor = problem.task, _pool(plain, tally.anchor)
     by_rank = sorted(members, key=lambda each: not (each.adapted and each.adapted.last))
+    verdicts, gauges = {}, {}
     for member in reversed(by_rank):
         adapted, passed, is_shown = member.adapted, member.name in tally.anchor, member is members[0]
         if not (adapted and (passed or is_shown)):
@@ -148,7 +149,12 @@ def _adapt(
             verdict = adapted.rule(
                 member.narrowed(problem), target[:, member.columns(problem)], anchor, votes
             )
-        tally.seat(adapted.name, verdict)
+            if adapted.gauges_shares:
+                gauges[adapted.name] = evidence.moved_shares(problem, votes)
+        verdicts[adapted.name] = verdict
+    moved = max(gauges.values(), default=0)
+    for name, verdict in verdicts.items():
+        tally.seat(name, verdict if name in gauges else evidence.under_moved_shares(verdict, moved))
     for name, view in instrument_views(problem).items():
         viewed = [*_anchor_votes(tally, problem, view(target)).values()]
         limits = committee.view_share, committee.least_fall

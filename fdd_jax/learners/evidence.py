@@ -20,6 +20,7 @@ from fdd_jax.tasks import Task
 LEAST_SKILL = 0.25
 LEAST_CHECKED_ROWS = 20
 LEAST_VARIETY = 0.25
+MOVED_SHARES = (0.05, 0.15)
 CONVINCING_FALL = 0.3
 STAND_IN_POWER = 0.5
 _SHARPNESS_PRIOR = 0.3
@@ -90,6 +91,23 @@ def disagreement(task: Task, votes: Sequence[np.ndarray]) -> float:
 
 def has_collapsed(task: Task, anchor: np.ndarray, votes: np.ndarray) -> bool:
     return variety(task, votes) < LEAST_VARIETY * variety(task, anchor)
+
+
+def moved_shares(problem: Problem, votes: np.ndarray) -> float:
+    """The total variation between the classes' shares of the guesses and of the source."""
+    guessed, source = (
+        np.bincount(classes, minlength=votes.shape[1]) / len(classes)
+        for classes in (votes.argmax(axis=1), problem.labels[problem.train])
+    )
+    return float(np.abs(guessed - source).sum() / 2)
+
+
+def under_moved_shares(verdict: Verdict, moved: float) -> Verdict:
+    """Most members pull their guesses towards the source's class shares, which harms if those have moved."""
+    trust = float(np.interp(moved, MOVED_SHARES, (1, 0)))
+    if trust == 1 or not verdict.share:
+        return verdict
+    return Verdict(verdict.share * trust, "leans towards the source's class shares, and the target's differ")
 
 
 def weigh_view(

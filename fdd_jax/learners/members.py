@@ -17,12 +17,15 @@ class Adapted:
 
     Attributes:
         last: Whether it takes its share after the others, which then cannot thin it out.
+        gauges_shares: Whether its guesses tell how far the class shares moved. The farther, the less the
+            other adapted members count.
     """
 
     name: str
     learner: Learner
     rule: Rule
     last: bool = False
+    gauges_shares: bool = False
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,18 @@ def test_a_member_that_found_the_targets_gap_outweighs_the_anchor_and_one_that_s
     assert accuracy(found, target) > accuracy(strayed, target) + 0.05
 
 
+@pytest.mark.parametrize(("positives", "expected"), [(0.5, 0.25), (0.6, 0.125), (0.85, 0)])
+def test_other_adapted_members_lose_their_share_as_the_class_shares_move(positives, expected):
+    right, half = Fixed((4, 0, 0, 0)), evidence.Bounded(0.5)
+    members = (
+        replace(LINEAR, adapted=Adapted("other", right, half)),
+        Member("second", right, Adapted("gauge", right, half, last=True, gauges_shares=True)),
+    )
+    problem = problem_of(rows(0, count=4000), rows(1, positives, count=4000), "embedding")
+    found = weights(Committee(members).fit(problem))
+    assert found["gauge"] == 0.5 and found["other"] == pytest.approx(expected, abs=0.04)
+
+
 def test_an_offset_that_splits_the_members_is_taken_off():
     source, target = rows(0), rows(1, offset=np.array([0, 3, -3, 0]))
     members = Member("a", Fixed((3, 1, 0, 0))), Member("b", Fixed((3, 0, -0.3, 0)))
