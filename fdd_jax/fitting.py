@@ -251,11 +251,11 @@ class Job:
             )
             if isinstance(self.encoder, TabularEncoder):
                 # Its rows would otherwise still decide what fills the others' missing values.
-                self.encoder = self.encoder.scaled_by(
+                self.encoder = scaled = self.encoder.scaled_by(
                     self.domains.source, at_most(sound.train, _SCALING_ROWS)
                 )
                 source, target = self._encoded()
-                return replace(sound, source=source, target=target, parts=self.encoder.parts)
+                return replace(sound, source=source, target=target, parts=scaled.parts)
         return sound
 
     def _target_labels(self, answers: Dataset, target: Rows) -> np.ndarray:
