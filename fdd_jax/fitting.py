@@ -206,10 +206,11 @@ class Job:
     @cached_property
     def options(self) -> ReadOptions:
         """How to read later data. First refuses columns that would make the result meaningless."""
-        encoder, domains = self.encoder, self.domains
-        if not isinstance(encoder, TabularEncoder):
-            return domains.options
+        if not isinstance(self.encoder, TabularEncoder):
+            return self.domains.options
+        # The problem comes first, since leaving out a source changes the encoder.
         problem = self.problem
+        encoder, domains = self.encoder, self.domains
         name_label_copies(encoder, domains.source, problem.source, problem.labels, self.classes)
         if domains.source.kind == "table" and not self.config.task:
             refuse_measurements(domains.source, self.classes, problem.source, problem.labels)

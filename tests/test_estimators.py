@@ -113,9 +113,11 @@ def test_a_source_of_noise_gives_the_same_model_as_leaving_it_out():
     random, sites = np.random.default_rng(0), np.repeat([1, 2, 3], 100)
     x = random.normal(size=(300, 3)) + 5 * (sites == 3)[:, None]
     y = np.where(sites == 3, random.random(300) < 0.5, x[:, 0] > 0)
-    x[::5, 0] = np.nan
+    x[::5, 0] = x[200::5, 1] = np.nan
     with_it, without = (
-        FDDClassifier(settings=LINEAR).fit(x[:rows], y[:rows], sample_domain=sites[:rows]).predict_proba(x)
+        FDDClassifier(settings=LINEAR)
+        .fit(x[:rows], y[:rows], sample_domain=sites[:rows])
+        .predict_proba(x[:200])
         for rows in (300, 200)
     )
     np.testing.assert_allclose(with_it, without, atol=1e-4)
