@@ -108,14 +108,18 @@ class FDDEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             if given.target is None or settings.get("method") == "source_only":
                 raise UserError("y_target needs X_target, and a method other than source_only.")
             settings |= {"target_labels": "y_target"}
-        job = Job.with_defaults(settings, domains, typed)
-        vars(job).update(labels)
+
+        def labelled_job() -> Job:
+            job = Job.with_defaults(settings, domains, typed)
+            vars(job).update(labels)
+            return job
+
         if given.target is None:
             # Settings that it would use with a target are no mistake.
             if self.settings:
-                _ = job.learner
-            job = Job.with_defaults(settings | {"method": "source_only"}, domains, typed)
-            vars(job).update(labels)
+                _ = labelled_job().learner
+            settings |= {"method": "source_only"}
+        job = labelled_job()
         if y_target is not None:
             job.answers = checked(_labelled(domains.target, y_target), "y_target", job.classes)
         self._model = job.fit(Hooks(progress=job.config.method if self.verbose else None))

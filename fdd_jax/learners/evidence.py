@@ -99,7 +99,7 @@ def moved_shares(problem: Problem, votes: np.ndarray) -> float:
         np.bincount(classes, minlength=votes.shape[1]) / len(classes)
         for classes in (votes.argmax(axis=1), problem.labels[problem.train])
     )
-    return float(np.abs(guessed - source).sum() / 2)
+    return _distance(guessed[None], source[None])
 
 
 def under_moved_shares(verdict: Verdict, moved: float) -> Verdict:
